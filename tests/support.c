@@ -1,0 +1,2 @@
+#include <stdbool.h>
+bool test_has_gpu(void) { return false; }

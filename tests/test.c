@@ -1,0 +1,59 @@
+/* Runs the tests whose names hold the given word: tests [--require-gpu] [--device NAME] [WORD] */
+#include "test.h"
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+bool test_has_gpu(void);
+
+static Test *first, **last = &first;
+static jmp_buf escape;
+
+void test_register(Test *test) { *last = test, last = &test->next; }
+
+void test_fail(const char *file, int line, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    printf("%s:%d: ", file, line);
+    vprintf(format, arguments);
+    printf("\n");
+    va_end(arguments);
+    longjmp(escape, 1);
+}
+
+static bool passes(const Test *test, const char *device) {
+    if (setjmp(escape)) {
+        printf("FAILED %s on %s\n", test->name, device);
+        return false;
+    }
+    test->run(device);
+    return true;
+}
+
+int main(int argc, char **argv) {
+    const char *word = "", *only = NULL, *devices[] = {"cpu", "cuda"};
+    bool require_gpu = false;
+    for (int k = 1; k < argc; k++) {
+        if (!strcmp(argv[k], "--require-gpu"))
+            require_gpu = true;
+        else if (!strcmp(argv[k], "--device") && k + 1 < argc)
+            only = argv[++k];
+        else
+            word = argv[k];
+    }
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    const bool has_gpu = test_has_gpu();
+    int passed = 0, failed = 0, skipped = 0;
+    for (const Test *test = first; test; test = test->next)
+        for (int d = 0; d < (test->on_each_device ? 2 : 1); d++) {
+            if (!strstr(test->name, word) || (only && strcmp(only, devices[d]) != 0)) continue;
+            if (d == 1 && !has_gpu)
+                ++*(require_gpu ? &failed : &skipped);
+            else
+                ++*(passes(test, devices[d]) ? &passed : &failed);
+        }
+    if (!has_gpu) printf("No GPU: the CUDA back end's tests did not run.\n");
+    printf("library: %d passed, %d failed, %d skipped\n", passed, failed, skipped);
+    return failed > 0 || passed == 0;
+}
