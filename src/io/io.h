@@ -1,0 +1,48 @@
+/* Matrices and vectors on the host: generated, read from files and written to them. */
+#pragma once
+#include "krysp.h"
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Compressed rows, sorted by column. Repeated entries are summed and stored zeros are kept. */
+typedef struct {
+    int64_t rows, columns;
+    int64_t *row_start;
+    int32_t *column;
+    double *value;
+} HostMatrix;
+
+typedef struct {
+    char text[512];
+} IoError;
+
+/* Writes the message and returns false. */
+bool io_fail(IoError *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
+
+/* `name` is a generated problem, such as diffusion3d:200, or a file. On failure `a` is empty. */
+bool matrix_load(const char *name, HostMatrix *a, IoError *error);
+void matrix_free(HostMatrix *a);
+
+static inline krysp_matrix matrix_view(const HostMatrix *a) {
+    krysp_matrix view = {a->rows, a->row_start, a->column, a->value, 8, 4, 0};
+    return view;
+}
+
+/* ---- Generated problems ---- */
+
+typedef struct {
+    const char *name, *summary;
+} ProblemInfo;
+
+/* The problems, one by one; NULL past the last. */
+const ProblemInfo *problem_at(int index);
+
+/* Whether `name` is a problem's name followed by a colon. */
+bool problem_is_named(const char *name);
+bool problem_generate(const char *name, HostMatrix *a, IoError *error);
+
+/* The right-hand side of every generated problem: fixed pseudo-random numbers in [0, 1). */
+void problem_load_vector(int64_t n, double *b);
+
+/* x, y and z of each node of elasticity3d:m, which is one number for each row of its matrix. */
+void problem_elasticity_coordinates(int m, double *xyz);
