@@ -2,6 +2,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 bool io_fail(IoError *error, const char *format, ...) {
     va_list arguments;
@@ -11,11 +12,53 @@ bool io_fail(IoError *error, const char *format, ...) {
     return false;
 }
 
-bool matrix_load(const char *name, HostMatrix *a, IoError *error) { return problem_generate(name, a, error); }
+bool memory_suffices(double bytes, const char *subject, IoError *error) {
+    const double memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
+    return bytes <= memory || io_fail(error, "%s: needs %.1f GB of memory, and this machine has %.1f GB",
+                                      subject, bytes / 1e9, memory / 1e9);
+}
 
 void matrix_free(HostMatrix *a) {
     free(a->row_start);
     free(a->column);
     free(a->value);
     *a = (HostMatrix){0};
+}
+
+bool vectors_allocate(HostVectors *b, int64_t rows, int64_t count, IoError *error) {
+    *b = (HostVectors){0};
+    if (!memory_suffices(8.0 * (double)rows * (double)count, "the vectors", error)) return false;
+    double *value = calloc(rows * count + 1, sizeof *value);
+    if (!value) return io_fail(error, "out of memory");
+    *b = (HostVectors){rows, (int)count, value};
+    return true;
+}
+
+void vectors_free(HostVectors *b) {
+    free(b->value);
+    *b = (HostVectors){0};
+}
+
+const double *matrix_entry(const HostMatrix *a, int64_t i, int64_t j) {
+    for (int64_t low = a->row_start[i], high = a->row_start[i + 1]; low < high;) {
+        const int64_t middle = low + (high - low) / 2;
+        if (a->column[middle] == j) return &a->value[middle];
+        if (a->column[middle] < j)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return NULL;
+}
+
+bool matrix_is_symmetric(const HostMatrix *a) {
+    if (a->rows != a->columns) return false;
+    bool symmetric = true;
+#pragma omp parallel for reduction(&& : symmetric)
+    for (int64_t i = 0; i < a->rows; i++)
+        for (int64_t k = a->row_start[i]; symmetric && k < a->row_start[i + 1]; k++) {
+            const double *mirror = matrix_entry(a, a->column[k], i);
+            symmetric = mirror && *mirror == a->value[k];
+        }
+    return symmetric;
 }

@@ -12,6 +12,13 @@ typedef struct {
     double *value;
 } HostMatrix;
 
+/* `count` dense vectors, one after another. */
+typedef struct {
+    int64_t rows;
+    int count;
+    double *value;
+} HostVectors;
+
 typedef struct {
     char text[512];
 } IoError;
@@ -22,6 +29,24 @@ bool io_fail(IoError *error, const char *format, ...) __attribute__((format(prin
 /* `name` is a generated problem, such as diffusion3d:200, or a file. On failure `a` is empty. */
 bool matrix_load(const char *name, HostMatrix *a, IoError *error);
 void matrix_free(HostMatrix *a);
+
+/* Also gives the right-hand side that comes with the matrix: a generated problem's load, or the vector that
+ * follows it in a PETSc file. Otherwise b->count is 0. */
+bool system_load(const char *name, HostMatrix *a, HostVectors *b, IoError *error);
+
+/* Reads one or more vectors, which must have `rows` rows. */
+bool vectors_load(const char *path, int64_t rows, HostVectors *b, IoError *error);
+bool vectors_allocate(HostVectors *b, int64_t rows, int64_t count, IoError *error); /* of zeros */
+void vectors_free(HostVectors *b);
+
+/* The stored entry (i, j), or NULL. */
+const double *matrix_entry(const HostMatrix *a, int64_t i, int64_t j);
+
+/* Whether A equals its transpose exactly, stored zeros included. */
+bool matrix_is_symmetric(const HostMatrix *a);
+
+/* Fails, in the name of `subject`, if the machine has less memory than this. */
+bool memory_suffices(double bytes, const char *subject, IoError *error);
 
 static inline krysp_matrix matrix_view(const HostMatrix *a) {
     krysp_matrix view = {a->rows, a->row_start, a->column, a->value, 8, 4, 0};
@@ -43,6 +68,9 @@ bool problem_generate(const char *name, HostMatrix *a, IoError *error);
 
 /* The right-hand side of every generated problem: fixed pseudo-random numbers in [0, 1). */
 void problem_load_vector(int64_t n, double *b);
+
+/* The m of elasticity3d:m; 0 for any other name. */
+int problem_elasticity_size(const char *name);
 
 /* x, y and z of each node of elasticity3d:m, which is one number for each row of its matrix. */
 void problem_elasticity_coordinates(int m, double *xyz);

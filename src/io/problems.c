@@ -3,7 +3,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 typedef struct {
     int dimension, m;
@@ -276,6 +275,11 @@ static const Problem *find_problem(const char *name) {
 
 bool problem_is_named(const char *name) { return find_problem(name) != NULL; }
 
+int problem_elasticity_size(const char *name) {
+    const Problem *problem = find_problem(name);
+    return problem && problem->scheme == &bricks ? (int)strtol(strchr(name, ':') + 1, NULL, 10) : 0;
+}
+
 static bool build(const Scheme *scheme, Mesh *mesh, HostMatrix *a) {
     const int n = (int)mesh->rows;
     scheme->prepare(mesh);
@@ -304,11 +308,7 @@ bool problem_generate(const char *name, HostMatrix *a, IoError *error) {
                        problem->info.name);
     if (rows > INT32_MAX)
         return io_fail(error, "%s: %.3g rows are past the limit of %d", name, rows, INT32_MAX);
-    const double bytes = rows * (16 + 12 * problem->longest_row);
-    const double memory = (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE);
-    if (bytes > memory)
-        return io_fail(error, "%s: needs %.1f GB of memory, and this machine has %.1f GB", name, bytes / 1e9,
-                       memory / 1e9);
+    if (!memory_suffices(rows * (16 + 12 * problem->longest_row), name, error)) return false;
 
     Mesh mesh = {.dimension = problem->dimension, .m = (int)m, .wind = problem->wind, .rows = (int64_t)rows};
     /* A scheme needs a field or a numbering; the pages of the other are never touched. */
