@@ -1,0 +1,155 @@
+#include "cli/cli.h"
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+const Flag flags[FLAG_COUNT] = {
+    [OUTPUT] = {"output", "FILE", "write x as Matrix Market; - is standard output", 'o'},
+    [GUESS] = {"guess", "FILE", "start from these vectors instead of zero", 0},
+    [REPEAT] = {"repeat", "N", "set up and solve N times from nothing, and report the fastest", 0},
+    [HISTORY] = {"history", "FILE", "write the residual of each iteration as CSV", 0},
+    [PLOT] = {"plot", "FILE", "draw the convergence as SVG", 0},
+    [TIME_LIMIT] = {"time-limit", "SECONDS", "stop each run after this long (default 30)", 0},
+    [COORDINATES] = {"coordinates", "FILE", "write x, y and z of each node of elasticity3d", 0},
+    [JSON] = {"json", NULL, "print the report as one JSON object", 0},
+    [HELP] = {"help", NULL, "print this text", 'h'},
+};
+
+enum { LONGEST_NAME = 63 };
+
+/* Levenshtein's distance, with a swap of neighbours as one step. */
+static size_t edit_distance(const char *a, size_t m, const char *b, size_t n) {
+    size_t d[LONGEST_NAME + 1][LONGEST_NAME + 1];
+    for (size_t i = 0; i <= m; i++)
+        for (size_t j = 0; j <= n; j++) {
+            size_t best = i && j ? d[i - 1][j - 1] + (a[i - 1] != b[j - 1]) : i + j;
+            if (i && d[i - 1][j] < best) best = d[i - 1][j] + 1;
+            if (j && d[i][j - 1] < best) best = d[i][j - 1] + 1;
+            if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1] && d[i - 2][j - 2] < best)
+                best = d[i - 2][j - 2] + 1;
+            d[i][j] = best;
+        }
+    return d[m][n];
+}
+
+void suggest(Suggestion *suggestion, const char *name) {
+    const char *word = suggestion->word;
+    const size_t m = strnlen(word, LONGEST_NAME), n = strnlen(name, LONGEST_NAME);
+    const size_t distance = edit_distance(word, m, name, n);
+    const bool near = 3 * distance <= n + 1 ||
+                      (m >= 3 && (strstr(name, word) || strncmp(name, word, 3) == 0)) ||
+                      strncmp(word, name, n) == 0;
+    if (near && (!suggestion->nearest || distance < suggestion->distance))
+        *suggestion = (Suggestion){word, name, distance};
+}
+
+/* Where the value of an option goes. One dash goes with a letter, and two with a name. */
+static const char **find_option(const Command *command, const char *word, Request *request, bool *is_switch) {
+    const size_t dashes = strspn(word, "-");
+    char name[LONGEST_NAME + 1];
+    snprintf(name, sizeof name, "%.*s", (int)strcspn(word + dashes, "="), word + dashes);
+    Suggestion suggestion = {.word = name};
+    for (int id = 0; id < FLAG_COUNT; id++) {
+        const bool named = dashes == 2 && strcmp(name, flags[id].name) == 0;
+        if (!command_has_flag(command, id)) continue;
+        *is_switch = !flags[id].value;
+        if (named || (dashes == 1 && name[0] && name[0] == flags[id].letter && !name[1]))
+            return &request->flag[id];
+        suggest(&suggestion, flags[id].name);
+    }
+    *is_switch = false;
+    for (int k = 0; command->takes_options && krysp_option_at(k); k++) {
+        if (dashes == 2 && strcmp(name, krysp_option_at(k)->name) == 0) return &request->option[k];
+        suggest(&suggestion, krysp_option_at(k)->name);
+    }
+    if (suggestion.nearest)
+        complain("unknown option '%s'; did you mean '--%s'?", word, suggestion.nearest);
+    else
+        complain("unknown option '%s'; see 'krysp %s --help'", word, command->name);
+    return NULL;
+}
+
+/* A name that is no file, but nearly a generated problem's, is a slip. */
+static bool check_matrix_name(const char *name) {
+    if (problem_is_named(name) || strpbrk(name, "./") || access(name, F_OK) == 0) return true;
+    const char *size = strchrnul(name, ':');
+    char word[LONGEST_NAME + 1];
+    snprintf(word, sizeof word, "%.*s", (int)(size - name), name);
+    Suggestion suggestion = {.word = word};
+    for (int k = 0; problem_at(k); k++) suggest(&suggestion, problem_at(k)->name);
+    return !suggestion.nearest || complain("%s: no such file or problem; did you mean '%s%s'?", name,
+                                           suggestion.nearest, *size ? size : ":50");
+}
+
+/* Refuses, before any work, an output that cannot be written or that would destroy another of the files. */
+static bool check_files(const Command *command, const Request *request) {
+    const char *path[MOST_OPERANDS + FLAG_COUNT] = {request->flag[GUESS]};
+    const int inputs = 1 + command->input_operands;
+    int count = 1, streamed = request->flag[JSON] != NULL;
+    for (int k = 0; k < MOST_OPERANDS; k++) path[count++] = request->operand[k];
+    for (int id = 0; id < FLAG_COUNT; id++)
+        if (id != GUESS && flags[id].value && strcmp(flags[id].value, "FILE") == 0)
+            path[count++] = request->flag[id];
+    for (int k = inputs; k < count; k++) {
+        if (!path[k]) continue;
+        IoError error;
+        if (!output_check(path[k], &error)) return complain("%s", error.text);
+        streamed += output_is_stdout(path[k]);
+        if (streamed > 1) return complain("standard output can take only one of --json and the output files");
+        for (int other = 0; other < k; other++)
+            if (path[other] && strcmp(path[k], "-") != 0 && same_file(path[k], path[other]))
+                return complain("%s is also %s; choose another name", path[k],
+                                other < inputs ? "an input" : "another output");
+    }
+    return true;
+}
+
+bool parse_request(const Command *command, int count, char **words, Request *request) {
+    int options = 0, operands = 0;
+    while (krysp_option_at(options)) options++;
+    request->option = (const char **)calloc(options + 1, sizeof *request->option);
+    if (!request->option) return complain("out of memory");
+    bool only_operands = false;
+    for (int k = 0; k < count && !request->flag[HELP]; k++) {
+        const char *word = words[k], *equals = strchr(word, '=');
+        if (only_operands || word[0] != '-' || !word[1]) {
+            if (operands == command->most_operands)
+                return complain("unexpected '%s'; usage: krysp %s %s [options]", word, command->name,
+                                command->operands);
+            request->operand[operands++] = word;
+        } else if (strcmp(word, "--") == 0) {
+            only_operands = true;
+        } else {
+            bool is_switch = false;
+            const char **value = find_option(command, word, request, &is_switch);
+            if (!value) return false;
+            if (is_switch && equals) return complain("%.*s takes no value", (int)(equals - word), word);
+            if (!is_switch && !equals && (k + 1 == count || strncmp(words[k + 1], "--", 2) == 0))
+                return complain("%s needs a value", word);
+            *value = is_switch ? word : equals ? equals + 1 : words[++k];
+        }
+    }
+    if (request->flag[HELP]) return true;
+    if (!request->operand[0] || operands < command->least_operands)
+        return complain("usage: krysp %s %s [options]; see 'krysp %s --help'", command->name,
+                        command->operands, command->name);
+    return check_matrix_name(request->operand[0]) && check_files(command, request);
+}
+
+/* Leaves `number` alone if the flag was not given. A flag whose placeholder is N takes whole numbers. */
+bool flag_number(const Request *request, FlagId id, double least, double most, double *number) {
+    const char *text = request->flag[id];
+    if (!text) return true;
+    const bool whole = strcmp(flags[id].value, "N") == 0;
+    char *end = NULL;
+    *number = strtod(text, &end);
+    if (!*end && *number >= least && *number <= most && (!whole || *number == (int)*number)) return true;
+    return complain("--%s needs a %snumber from %.10g to %.10g, not '%s'", flags[id].name,
+                    whole ? "whole " : "", least, most, text);
+}
+
+const char *requested_option(const Request *request, const char *name) {
+    for (int k = 0; krysp_option_at(k); k++)
+        if (strcmp(krysp_option_at(k)->name, name) == 0) return request->option[k];
+    return NULL;
+}

@@ -1,0 +1,95 @@
+/* The help text, from the tables of commands, flags, library options and problems. */
+#include "cli/cli.h"
+#include <string.h>
+
+enum { PAGE_WIDTH = 80, TERM_WIDTH = 26 };
+
+typedef struct {
+    FILE *to;
+    int column, indent;
+} Paragraph;
+
+static void add_words(Paragraph *paragraph, const char *text) {
+    for (text += strspn(text, " "); *text; text += strspn(text, " ")) {
+        const int length = (int)strcspn(text, " ");
+        if (paragraph->column + 1 + length > PAGE_WIDTH) {
+            fprintf(paragraph->to, "\n%*s", paragraph->indent, "");
+            paragraph->column = paragraph->indent;
+        }
+        paragraph->column +=
+            fprintf(paragraph->to, "%s%.*s", paragraph->column > paragraph->indent ? " " : "", length, text);
+        text += length;
+    }
+}
+
+static void print_paragraph(FILE *to, const char *text) {
+    add_words(&(Paragraph){to, 0, 0}, text);
+    fputs("\n\n", to);
+}
+
+/* A term, with its meaning beside it. The caller ends the line. */
+static Paragraph define(FILE *to, const char *prefix, const char *term, const char *suffix,
+                        const char *meaning) {
+    int width = fprintf(to, "  %s%s%s", prefix, term, suffix);
+    if (width + 2 > TERM_WIDTH) fputc('\n', to), width = 0;
+    fprintf(to, "%*s", TERM_WIDTH - width, "");
+    Paragraph paragraph = {to, TERM_WIDTH, TERM_WIDTH};
+    add_words(&paragraph, meaning);
+    return paragraph;
+}
+
+static void print_problems(FILE *to) {
+    for (int k = 0; problem_at(k); k++) {
+        define(to, "", problem_at(k)->name, ":N", problem_at(k)->summary);
+        fputc('\n', to);
+    }
+}
+
+void print_overview(FILE *to) {
+    fputs("krysp solves sparse linear systems, on an NVIDIA GPU or the CPU.\n\nusage:\n", to);
+    for (int k = 0; command_at(k); k++) {
+        const Command *command = command_at(k);
+        fprintf(to, "  krysp %-8s %-24s %s\n", command->name, command->operands, command->summary);
+    }
+    fputs("  krysp COMMAND --help\n  krysp --version\n\n"
+          "A is a Matrix Market or PETSc binary file, gzipped or not, or one of these:\n",
+          to);
+    print_problems(to);
+    fputs("\nexamples:\n  krysp solve diffusion3d:50\n  krysp solve A.mtx b.mtx -o x.mtx --pc ic0 --rtol "
+          "1e-6\n\n"
+          "Exit status: 0 done, 1 not converged, 2 bad input or usage.\n",
+          to);
+}
+
+static void print_library_option(const krysp_option *option) {
+    const bool named = krysp_option_choice(option->name, 0) != NULL;
+    Paragraph paragraph = define(stdout, "--", option->name, named ? " NAME" : " NUMBER", option->help);
+    char initial[64];
+    snprintf(initial, sizeof initial, "(default %s)", option->initial);
+    add_words(&paragraph, initial);
+    if (named) paragraph.column = PAGE_WIDTH;
+    for (int k = 0; krysp_option_choice(option->name, k); k++) {
+        add_words(&paragraph, k ? "|" : "");
+        add_words(&paragraph, krysp_option_choice(option->name, k));
+    }
+    putchar('\n');
+}
+
+void print_help(const Command *command) {
+    printf("usage: krysp %s %s [options]\n\n", command->name, command->operands);
+    print_paragraph(stdout, command->details);
+    puts("options:");
+    for (int id = 0; id < FLAG_COUNT; id++) {
+        if (!command_has_flag(command, id)) continue;
+        char prefix[8] = "--", value[32] = "";
+        if (flags[id].letter) snprintf(prefix, sizeof prefix, "-%c, --", flags[id].letter);
+        if (flags[id].value) snprintf(value, sizeof value, " %s", flags[id].value);
+        define(stdout, prefix, flags[id].name, value, flags[id].help);
+        putchar('\n');
+    }
+    if (command->takes_options) puts("\nsolver options:");
+    for (int k = 0; command->takes_options && krysp_option_at(k); k++)
+        print_library_option(krysp_option_at(k));
+    puts("\ngenerated problems:");
+    print_problems(stdout);
+}

@@ -1,0 +1,116 @@
+#include "cli/cli.h"
+#include <math.h>
+#include <string.h>
+
+static bool accepted(const Session *session, krysp_status status) {
+    return status == KRYSP_OK || complain("%s", krysp_message(session->solver));
+}
+
+bool session_open(Session *session, const Request *request) {
+    *session = (Session){.request = request};
+    if (krysp_create(&session->solver) != KRYSP_OK) return complain("out of memory");
+    for (int k = 0; krysp_option_at(k); k++)
+        if (request->option[k] &&
+            !accepted(session,
+                      krysp_set_option(session->solver, krysp_option_at(k)->name, request->option[k])))
+            return false;
+    return !request->flag[GUESS] ||
+           accepted(session, krysp_set_option(session->solver, "initial-guess", "yes"));
+}
+
+void session_close(Session *session) {
+    status_clear();
+    krysp_destroy(session->solver);
+    matrix_free(&session->a);
+    vectors_free(&session->b);
+    vectors_free(&session->x);
+    vectors_free(&session->guess);
+}
+
+/* Not constant, since many matrices map a constant to nearly zero. */
+static double known_solution(int64_t i) { return 1 + 0.5 * sin((double)i + 1); }
+
+static bool make_right_hand_side(Session *session, IoError *error) {
+    const HostMatrix *a = &session->a;
+    if (!vectors_allocate(&session->b, a->rows, 1, error)) return false;
+    double *x = session->x.value, *b = session->b.value;
+#pragma omp parallel for
+    for (int64_t i = 0; i < a->rows; i++) x[i] = known_solution(i);
+#pragma omp parallel for
+    for (int64_t i = 0; i < a->rows; i++)
+        for (int64_t k = a->row_start[i]; k < a->row_start[i + 1]; k++) b[i] += a->value[k] * x[a->column[k]];
+    return true;
+}
+
+double session_error(const Session *session) {
+    double error = 0, size = 0;
+    for (int64_t i = 0; i < session->x.rows; i++) {
+        const double known = known_solution(i), gap = session->x.value[i] - known;
+        error += gap * gap;
+        size += known * known;
+    }
+    return sqrt(error / size);
+}
+
+static bool load(Session *session, IoError *error) {
+    const char *name = session->request->operand[0], *b_path = session->request->operand[1];
+    const char *guess_path = session->request->flag[GUESS];
+    if (!system_load(name, &session->a, &session->b, error)) return false;
+    const long long n = session->a.rows;
+    if (session->a.columns != n)
+        return io_fail(error, "%s: a solve needs a square matrix, not %lld x %lld", name, n,
+                       (long long)session->a.columns);
+    session->origin = b_path ? FROM_FILE : session->b.count ? WITH_MATRIX : FROM_KNOWN_SOLUTION;
+    if (b_path) {
+        vectors_free(&session->b);
+        if (!vectors_load(b_path, n, &session->b, error)) return false;
+    } else if (session->b.count && session->b.rows != n) {
+        return io_fail(error, "%s: its vector has %lld rows, but its matrix has %lld", name,
+                       (long long)session->b.rows, n);
+    }
+    const int count = session->b.count ? session->b.count : 1;
+    if (guess_path && !vectors_load(guess_path, n, &session->guess, error)) return false;
+    if (guess_path && session->guess.count != count)
+        return io_fail(error, "%s: it has %d columns, but b has %d", guess_path, session->guess.count, count);
+    return vectors_allocate(&session->x, n, count, error) &&
+           (session->b.count || make_right_hand_side(session, error));
+}
+
+bool session_load(Session *session) {
+    IoError error;
+    const double start = seconds_now();
+    status_show("loading");
+    if (!load(session, &error)) return complain("%s", error.text);
+    session->load_seconds = seconds_now() - start;
+    return true;
+}
+
+krysp_status session_reset(Session *session) {
+    const size_t bytes = session->x.rows * session->x.count * sizeof(double);
+    if (session->guess.count)
+        memcpy(session->x.value, session->guess.value, bytes);
+    else
+        memset(session->x.value, 0, bytes);
+    krysp_matrix view = matrix_view(&session->a);
+    return krysp_set_matrix(session->solver, &view);
+}
+
+krysp_status session_solve(Session *session) {
+    return krysp_solve_many(session->solver, session->b.count, session->b.value, session->x.value);
+}
+
+void session_describe(const Session *session, FILE *to) {
+    const char *name = session->request->operand[0];
+    fputs("matrix    ", to);
+    print_text(to, name, IN_TERMINAL);
+    fprintf(to, ": %s rows, %s entries\nb         ", count_words(session->a.rows).text,
+            count_words(session->a.row_start[session->a.rows]).text);
+    print_text(to,
+               session->origin == FROM_FILE             ? session->request->operand[1]
+               : session->origin == FROM_KNOWN_SOLUTION ? "made from a known solution"
+               : problem_is_named(name)                 ? "the problem's own load"
+                                                        : "stored with the matrix",
+               IN_TERMINAL);
+    if (session->b.count > 1) fprintf(to, ": %d columns, of which the worst is reported", session->b.count);
+    fputc('\n', to);
+}
