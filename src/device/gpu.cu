@@ -1,0 +1,211 @@
+/* The CUDA back end: opening a GPU, memory, launches and graphs. */
+#include "kernel.h"
+#include <stdio.h>
+
+void gpu_check(Device *device, cudaError_t error) {
+    if (error == cudaSuccess) return;
+    cudaGetLastError();
+    device_fail(device, error == cudaErrorMemoryAllocation ? KRYSP_OUT_OF_MEMORY : KRYSP_DEVICE_ERROR,
+                "CUDA: %s", cudaGetErrorString(error));
+}
+
+static void *allocate(Device *device, size_t bytes) {
+    void *memory = nullptr;
+    const cudaError_t error = cudaMallocFromPoolAsync(&memory, bytes, device->gpu->pool, device->gpu->main);
+    if (error == cudaErrorMemoryAllocation) return cudaGetLastError(), nullptr;
+    gpu_check(device, error);
+    return memory;
+}
+
+static void release(Device *device, void *memory) { cudaFreeAsync(memory, device->gpu->main); }
+
+static void fill(Device *device, void *to, int byte, size_t bytes) {
+    device->gpu->follows_kernel = false;
+    gpu_check(device, cudaMemsetAsync(to, byte, bytes, device->gpu->stream));
+}
+
+static void wait(Device *device) { gpu_check(device, cudaStreamSynchronize(device->gpu->stream)); }
+
+static void close_gpu(Device *, void *resource) {
+    Gpu *gpu = (Gpu *)resource;
+    cudaStreamSynchronize(gpu->main);
+    for (cudaStream_t stream : {gpu->own, gpu->side, gpu->capture})
+        if (stream) cudaStreamDestroy(stream);
+    for (cudaEvent_t event : {gpu->fork, gpu->paces[0], gpu->paces[1], gpu->staged[0], gpu->staged[1]})
+        if (event) cudaEventDestroy(event);
+    if (gpu->pool) cudaMemPoolDestroy(gpu->pool);
+    cudaFreeHost(gpu->pinned), cudaFreeHost(gpu->staging);
+}
+
+static __global__ void probe() {}
+
+static const char *why_unusable(int *ordinal, cudaFuncAttributes *built) {
+    cudaError_t error = *ordinal < 0 ? cudaGetDevice(ordinal) : cudaSetDevice(*ordinal);
+    if (!error) error = cudaFuncGetAttributes(built, probe);
+    if (error) return cudaGetLastError(), cudaGetErrorString(error);
+    for (cudaDeviceAttr needed : {cudaDevAttrMemoryPoolsSupported, cudaDevAttrCooperativeLaunch}) {
+        int has = 0;
+        cudaDeviceGetAttribute(&has, needed, *ordinal);
+        if (!has) return "the GPU lacks memory pools or cooperative launches";
+    }
+    return nullptr;
+}
+
+const char *device_open_gpu(Device *device, int ordinal, void *const *stream) {
+    static const Backend backend = {allocate, release, gpu_holds, gpu_copy, fill, wait, gpu_scan, gpu_sort};
+    cudaFuncAttributes built;
+    if (ordinal >= 0 && cudaGetDevice(&device->callers_gpu)) device->callers_gpu = -1;
+    if (const char *why = why_unusable(&ordinal, &built)) return why;
+    Gpu *gpu = HOST_NEW(&device->lasting, Gpu, 1);
+    arena_defer(&device->lasting, close_gpu, gpu);
+    gpu->ordinal = ordinal;
+    gpu->can_overlap = built.ptxVersion >= 90 && TUNE("K_PDL", 1);
+
+    cudaDeviceProp properties;
+    gpu_check(device, cudaGetDeviceProperties(&properties, ordinal));
+    snprintf(device->hardware, sizeof device->hardware, "%s", properties.name);
+    device->processors = properties.multiProcessorCount;
+
+    /* Our own stream is a blocking one: it waits for what the caller queued on the default stream. */
+    if (!stream) gpu_check(device, cudaStreamCreate(&gpu->own));
+    gpu->stream = gpu->main = stream ? (cudaStream_t)*stream : gpu->own;
+    for (cudaStream_t *other : {&gpu->side, &gpu->capture})
+        gpu_check(device, cudaStreamCreateWithFlags(other, cudaStreamNonBlocking));
+    for (cudaEvent_t *event : {&gpu->fork, gpu->paces, gpu->paces + 1, gpu->staged, gpu->staged + 1})
+        gpu_check(device, cudaEventCreateWithFlags(event, cudaEventDisableTiming));
+
+    cudaMemPoolProps pool = {};
+    pool.allocType = cudaMemAllocationTypePinned;
+    pool.location = {cudaMemLocationTypeDevice, ordinal};
+    uint64_t keep_all = UINT64_MAX;
+    gpu_check(device, cudaMemPoolCreate(&gpu->pool, &pool));
+    gpu_check(device, cudaMemPoolSetAttribute(gpu->pool, cudaMemPoolAttrReleaseThreshold, &keep_all));
+    gpu_check(device, cudaHostAlloc(&gpu->pinned, MAX_WIDTH * sizeof(int), cudaHostAllocMapped));
+
+    device->gpu = gpu, device->backend = &backend;
+    device->signals = (int *)gpu->pinned;
+    gpu->block_sums = DEVICE_FILLED(&device->lasting, double, MAX_SUMMING_BLOCKS *MAX_WIDTH *MAX_SUMS, PENDING_BYTE);
+    gpu->ticket = DEVICE_NEW(&device->lasting, unsigned long long, 1);
+    device->zeros = DEVICE_ZEROS(&device->lasting, double, 8);
+    return nullptr;
+}
+
+void device_enter(Device *device) {
+    device->callers_gpu = -1;
+    if (!device->gpu) return;
+    int current = -1;
+    cudaGetDevice(&current);
+    if (current != device->gpu->ordinal) device->callers_gpu = current, cudaSetDevice(device->gpu->ordinal);
+    device->gpu->follows_kernel = false;
+}
+
+void device_leave(Device *device) {
+    if (device->callers_gpu >= 0) cudaSetDevice(device->callers_gpu);
+}
+
+void device_abandon(Device *device) {
+    Gpu *gpu = device->gpu;
+    if (!gpu) return;
+    cudaStreamCaptureStatus capturing = cudaStreamCaptureStatusNone;
+    cudaGraph_t graph = nullptr;
+    cudaStreamIsCapturing(gpu->capture, &capturing);
+    if (capturing != cudaStreamCaptureStatusNone) cudaStreamEndCapture(gpu->capture, &graph);
+    if (graph) cudaGraphDestroy(graph);
+    gpu->stream = gpu->main;
+    cudaStreamSynchronize(gpu->side), cudaStreamSynchronize(gpu->main), cudaGetLastError();
+}
+
+int gpu_resident_blocks(Device *device, const void *kernel, int threads, Offset wanted) {
+    int each = 1;
+    if (wanted > device->processors)
+        gpu_check(device, cudaOccupancyMaxActiveBlocksPerMultiprocessor(&each, kernel, threads, 0));
+    return (int)MIN(wanted, MIN(each * device->processors, MAX_SUMMING_BLOCKS));
+}
+
+void gpu_launch(Device *device, const void *kernel, Shape shape, void **arguments) {
+    Gpu *gpu = device->gpu;
+    if (shape.blocks == 0) return;
+    cudaLaunchAttribute attribute = {};
+    if (shape.all_resident) {
+        attribute.id = cudaLaunchAttributeCooperative;
+        attribute.val.cooperative = 1;
+    } else if (gpu->can_overlap && gpu->follows_kernel) {
+        attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
+        attribute.val.programmaticStreamSerializationAllowed = 1;
+    }
+    const cudaLaunchConfig_t config = {dim3(shape.blocks), dim3(shape.threads), shape.shared_bytes,
+                                       gpu->stream,        &attribute,          attribute.id != cudaLaunchAttributeIgnore};
+    gpu->follows_kernel = !shape.all_resident;
+    gpu_check(device, cudaLaunchKernelExC(&config, kernel, arguments));
+}
+
+struct Graph {
+    cudaGraphExec_t executable;
+};
+
+static void destroy_graph(Device *, void *resource) {
+    Graph *graph = (Graph *)resource;
+    if (graph->executable) cudaGraphExecDestroy(graph->executable);
+    graph->executable = nullptr;
+}
+
+/* Records on a stream of its own, since the caller's may be one that cannot be captured. */
+void graph_record(Arena *arena, Graph **graph, void (*work)(void *), void *context) {
+    Device *device = arena->device;
+    Gpu *gpu = device->gpu;
+    if (!gpu || !TUNE("K_GRAPH", 1)) return;
+    if (!*graph) *graph = HOST_NEW(arena, Graph, 1), arena_defer(arena, destroy_graph, *graph);
+    cudaGraph_t recorded;
+    gpu_check(device, cudaStreamBeginCapture(gpu->capture, cudaStreamCaptureModeRelaxed));
+    gpu->stream = gpu->capture, gpu->follows_kernel = false;
+    work(context);
+    gpu->stream = gpu->main, gpu->follows_kernel = false;
+    gpu_check(device, cudaStreamEndCapture(gpu->capture, &recorded));
+
+    cudaGraphExec_t *executable = &(*graph)->executable;
+    cudaGraphExecUpdateResultInfo why;
+    if (*executable && cudaGraphExecUpdate(*executable, recorded, &why))
+        cudaGetLastError(), destroy_graph(device, *graph);
+    const cudaError_t error = *executable ? cudaSuccess : cudaGraphInstantiate(executable, recorded, 0);
+    cudaGraphDestroy(recorded);
+    gpu_check(device, error);
+}
+
+void graph_replay(Device *device, Graph *graph) {
+    device->gpu->follows_kernel = false;
+    gpu_check(device, cudaGraphLaunch(graph->executable, device->gpu->stream));
+}
+
+void device_settle(Device *device) {
+    if (device->gpu) device->gpu->follows_kernel = false;
+}
+
+void device_pace(Device *device) {
+    Gpu *gpu = device->gpu;
+    if (!gpu) return;
+    gpu_check(device, cudaEventRecord(gpu->paces[gpu->pace], gpu->stream));
+    gpu_check(device, cudaEventSynchronize(gpu->paces[gpu->pace ^= 1]));
+}
+
+/* Goes on in `next`, after what `earlier` holds if that is given. */
+static void continue_in(Device *device, cudaStream_t next, const cudaStream_t *earlier) {
+    Gpu *gpu = device->gpu;
+    if (earlier) {
+        gpu_check(device, cudaEventRecord(gpu->fork, *earlier));
+        gpu_check(device, cudaStreamWaitEvent(next, gpu->fork));
+    }
+    gpu->stream = next, gpu->follows_kernel = false;
+}
+
+void device_fork(Device *device) {
+    Gpu *gpu = device->gpu;
+    if (gpu) gpu->forked_from = gpu->stream, continue_in(device, gpu->side, &gpu->forked_from);
+}
+
+void device_switch(Device *device) {
+    if (device->gpu) continue_in(device, device->gpu->forked_from, nullptr);
+}
+
+void device_join(Device *device) {
+    if (device->gpu) continue_in(device, device->gpu->stream, &device->gpu->side);
+}

@@ -1,0 +1,130 @@
+/* What hand-written CUDA kernels share: the launch, and the sum over a grid. Part of kernel.h. */
+#pragma once
+#include <cuda_runtime.h>
+
+enum {
+    WARP = 32,
+    BLOCK = 256,
+    MAX_SUMMING_BLOCKS = 4096,
+    STAGING_BYTES = 8 << 20
+};
+constexpr unsigned ALL_LANES = 0xffffffff;
+
+struct Gpu {
+    int ordinal;
+    cudaStream_t stream;              /* where work is queued now */
+    cudaStream_t main, side, capture; /* the caller's or our own; a fork's branch; a recording */
+    cudaStream_t own, forked_from;
+    cudaEvent_t fork, paces[2], staged[2];
+    int pace;
+    bool can_overlap; /* a kernel may start while the one before it drains */
+    bool follows_kernel;
+    cudaMemPool_t pool;
+    double *block_sums; /* pending between kernels */
+    unsigned long long *ticket;
+    char *pinned, *staging;
+};
+
+void gpu_check(Device *device, cudaError_t error);
+void gpu_copy(Device *device, void *to, const void *from, size_t bytes);
+bool gpu_holds(Device *device, const void *memory);
+void gpu_scan(Device *device, Offset *values, Offset count);
+void gpu_sort(Device *device, uint64_t *keys, Index *values, Offset count, int bits);
+
+struct Shape {
+    Offset blocks;
+    int threads = BLOCK;
+    size_t shared_bytes = 0;
+    bool all_resident = false; /* a cooperative launch, for blocks that wait for each other */
+};
+
+void gpu_launch(Device *device, const void *kernel, Shape shape, void **arguments);
+
+/* At most `wanted` blocks, and no more than the GPU holds at once. */
+int gpu_resident_blocks(Device *device, const void *kernel, int threads, Offset wanted);
+
+template <class T> struct Exactly {
+    using Type = T;
+};
+
+template <class... Parameters>
+void launch(Device *device, void (*kernel)(Parameters...), Shape shape,
+            typename Exactly<Parameters>::Type... arguments) {
+    void *pointers[] = {&arguments...};
+    gpu_launch(device, (const void *)kernel, shape, pointers);
+}
+
+/* Every kernel calls this before it touches what an earlier kernel may write, and before it ends.
+ * It lets the next kernel's launch overlap this one. */
+__device__ __forceinline__ void await_earlier_kernels() {
+#if __CUDA_ARCH__ >= 900
+    asm volatile("griddepcontrol.wait;" ::: "memory");
+    asm volatile("griddepcontrol.launch_dependents;");
+#endif
+}
+
+__device__ __forceinline__ double await(const double *at) {
+    double value;
+    do value = peek(at);
+    while (is_pending(value));
+    return value;
+}
+
+/* Adds the lanes whose numbers agree outside the bits [from, to). */
+__device__ __forceinline__ double lane_sum(double value, int from, int to) {
+    for (int distance = from; distance < to; distance *= 2) value += __shfl_xor_sync(ALL_LANES, value, distance);
+    return value;
+}
+
+/* Thread t holds a share of column t % width. Afterwards the first warp holds the block's sums. */
+template <int N> __device__ __forceinline__ void block_sum(double (&sum)[N], int width) {
+    __shared__ double of_warps[N][WARP * MAX_WIDTH];
+    const int lane = threadIdx.x % WARP, warp = threadIdx.x / WARP, shares = blockDim.x / WARP * width;
+#pragma unroll
+    for (int k = 0; k < N; k++) {
+        sum[k] = lane_sum(sum[k], width, WARP);
+        if (lane < width) of_warps[k][warp * width + lane] = sum[k];
+    }
+    __syncthreads();
+    if (warp == 0) {
+#pragma unroll
+        for (int k = 0; k < N; k++) {
+            sum[k] = 0;
+            for (int share = lane; share < shares; share += WARP) sum[k] += of_warps[k][share];
+            sum[k] = lane_sum(sum[k], width, MIN(shares, WARP));
+        }
+    }
+    __syncthreads();
+}
+
+/* The same over the grid: true, with the totals, in thread `column` of the last block. That block
+ * polls the others' sums, which is quicker than a fence and a counter; they never wait for it.
+ * Every sum of the CUDA back end ends here. */
+template <int N>
+__device__ __forceinline__ bool grid_sum(double (&sum)[N], int width, double *block_sums, int block, int blocks) {
+    const int others = (blocks - 1) * width;
+    if (block < blocks - 1) {
+        block_sum(sum, width);
+#pragma unroll
+        for (int k = 0; k < N; k++)
+            if (threadIdx.x < width) publish(block_sums + k * others + block * width + threadIdx.x, sum[k]);
+        return false;
+    }
+    for (int share = threadIdx.x; share < others; share += blockDim.x) {
+        double value[N];
+        for (bool waiting = true; waiting;) {
+            waiting = false;
+#pragma unroll
+            for (int k = 0; k < N; k++) value[k] = peek(block_sums + k * others + share);
+#pragma unroll
+            for (int k = 0; k < N; k++) waiting |= is_pending(value[k]);
+        }
+#pragma unroll
+        for (int k = 0; k < N; k++) sum[k] += value[k], block_sums[k * others + share] = pending();
+    }
+    block_sum(sum, width);
+    return threadIdx.x < width;
+}
+
+/* Successive passes over long vectors alternate in direction. */
+inline bool gpu_turn(Device *device) { return (device->downward = !device->downward) && TUNE("K_TURN", 1); }

@@ -1,0 +1,100 @@
+/* Chooses a layout's order, and lays out patterns and values. */
+#include "layout.h"
+#include "block.h"
+
+MAP_KERNEL(list_nodes, const Index *order, Index *list) { list[i] = permuted(order, i); }
+
+KERNEL double scaled(Layout layout, Index row, Index column, double value) {
+    return layout.row_scale ? value * (layout.row_scale[row] * layout.column_scale[column]) : value;
+}
+
+KERNEL void place_value(int b, Layout layout, Matrix a, Matrix laid, Offset entry) {
+    const Index row = row_of(a.pattern, entry), column = a.pattern.column[entry];
+    const Offset at = laid.pattern.column == a.pattern.column
+                          ? entry
+                          : entry_at(laid.pattern, permuted(layout.place, row / b), permuted(layout.place, column / b));
+    laid.value[(at * b + row % b) * b + column % b] = scaled(layout, row, column, a.value[entry]);
+}
+
+MAP_KERNEL(lay_value, Layout layout, Matrix a, Matrix laid) { WITH_BLOCK(laid.block, place_value, layout, a, laid, i); }
+
+#if HOST_CODE
+
+/* The vectors of a smaller system stay in cache however it is numbered. */
+enum { FEWEST_ROWS_TO_RENUMBER = 200000 };
+
+/* The nodes' pattern with its whole diagonal, symmetric if `mirrored`. */
+static Pattern node_pattern(Arena *arena, const Matrix *a, const Survey *survey, int block, bool mirrored) {
+    const Pattern nodes = pattern_of_nodes(arena, a->pattern, block);
+    mirrored &= !survey->symmetric_pattern;
+    return mirrored || !survey->whole_diagonal ? pattern_completed(arena, nodes, mirrored) : nodes;
+}
+
+static void lay_out(Arena *arena, const Layout *layout, Laid *laid, Pattern nodes, const Survey *survey, bool mirrored) {
+    /* Mirroring can lengthen a row without bound. */
+    const Index longest = mirrored && !survey->symmetric_pattern ? nodes.rows : survey->longest_row / layout->block + 1;
+    laid->symmetric_pattern = mirrored || survey->symmetric_pattern;
+    laid->matrix.block = layout->block;
+    laid->matrix.pattern = layout->order ? pattern_permuted(arena, nodes, layout->order, layout->place, longest) : nodes;
+    pattern_find_diagonal(arena, &laid->matrix.pattern);
+    laid->matrix.value = DEVICE_NEW(arena, double, matrix_values(&laid->matrix));
+}
+
+void layout_pattern(Arena *arena, const Layout *layout, Laid *laid, const Matrix *a, const Survey *survey) {
+    Arena *nodes = arena_nested(arena);
+    lay_out(arena, layout, laid, node_pattern(nodes, a, survey, layout->block, false), survey, false);
+    if (layout->order) arena_release(nodes);
+}
+
+/* Colouring costs up to twice the iterations. It pays once the solves in natural order would spend
+ * about as long waiting as an iteration spends on memory. */
+static bool colouring_pays(Device *device, Pattern graph, int block, Levels natural) {
+    const double bytes = (double)graph.entries * block * block * 14 + graph.rows * 130.0 * block;
+    const double streaming = bytes / (2e4 * device->processors) + 15;
+    return device->gpu && 2 * schedule_latency(device, graph, block, natural) > streaming;
+}
+
+/* `local` lists the nodes so that neighbours are near each other, or is NULL. */
+static void schedule(Arena *arena, Arena *passing, Layout *layout, Pattern graph, const Index *local, SweepKind kind) {
+    Device *device = arena->device;
+    const bool rcm = layout->ordering == ORDERING_RCM;
+    Levels levels = {0};
+    if (layout->ordering != ORDERING_COLOR)
+        levels = levels_of_order(passing, graph, rcm ? local : NULL, rcm ? permutation_inverse(passing, local, graph.rows) : NULL);
+    if (layout->ordering == ORDERING_AUTO)
+        layout->ordering = colouring_pays(device, graph, layout->block, levels) ? ORDERING_COLOR : ORDERING_NATURAL;
+    if (layout->ordering == ORDERING_COLOR) levels = levels_by_colouring(passing, graph);
+    layout->order = DEVICE_NEW(arena, Index, graph.rows);
+    MAP(device, list_nodes, graph.rows, local, layout->order);
+    layout->schedule = schedule_create(arena, graph, layout->block, levels, kind, rcm || (layout->ordering == ORDERING_NATURAL && !local), layout->order);
+}
+
+void layout_create(Arena *arena, Layout *layout, Laid *laid, const Matrix *a, const Survey *survey, LayoutRequest request) {
+    *layout = (Layout){.rows = a->pattern.rows, .block = request.block, .ordering = request.ordering};
+    const bool free_to_move = request.sweeps || !request.numbering_matters || request.ordering == ORDERING_AUTO;
+    const bool renumber = request.ordering == ORDERING_RCM ||
+                          (free_to_move && survey->scattered && layout->rows >= FEWEST_ROWS_TO_RENUMBER && TUNE("K_RENUMBER", 1));
+    const bool colour = request.ordering == ORDERING_COLOR && request.numbering_matters;
+    Arena *passing = arena_nested(arena);
+    const Pattern nodes = node_pattern(passing, a, survey, request.block, request.mirrored);
+    if (request.sweeps || colour || renumber) {
+        const Pattern graph = request.mirrored || survey->symmetric_pattern ? nodes : pattern_completed(passing, nodes, true);
+        Index *local = renumber ? ordering_rcm(request.sweeps || colour ? passing : arena, graph) : NULL;
+        if (request.sweeps || colour)
+            schedule(arena, passing, layout, graph, local, request.sweep_kind);
+        else
+            layout->order = local;
+        layout->place = permutation_inverse(arena, layout->order, graph.rows);
+    }
+    if (layout->ordering == ORDERING_AUTO) layout->ordering = renumber ? ORDERING_RCM : ORDERING_NATURAL;
+    lay_out(arena, layout, laid, nodes, survey, request.mirrored);
+    if (layout->order) arena_release(passing);
+}
+
+void layout_values(Device *device, const Layout *layout, const Matrix *a, const Laid *laid) {
+    const Offset values = matrix_values(&laid->matrix);
+    if (values > a->pattern.entries) device_fill(device, laid->matrix.value, 0, values * sizeof(double));
+    MAP(device, lay_value, a->pattern.entries, *layout, *a, laid->matrix);
+}
+
+#endif

@@ -1,0 +1,70 @@
+/* The one place that permutes and scales. A solve works on R P A P^T C, in blocks where A has them,
+ * and only its first and last steps see the caller's numbering. */
+#pragma once
+#include "schedule.h"
+#include "survey.h"
+
+C_BEGIN
+
+typedef enum { ORDERING_AUTO, ORDERING_NATURAL, ORDERING_RCM, ORDERING_COLOR } Ordering;
+
+typedef struct {
+    int block;              /* from pattern_block, or 1 */
+    bool sweeps;            /* schedule the rows for triangular solves */
+    bool numbering_matters; /* without sweeps: only an ordering that was named may move the rows */
+    bool mirrored;          /* store a symmetric pattern, with zeros if need be */
+    Ordering ordering;
+    SweepKind sweep_kind;
+} LayoutRequest;
+
+typedef struct {
+    Index rows; /* unknowns */
+    int block;
+    Ordering ordering;    /* never ORDERING_AUTO */
+    Index *order, *place; /* of nodes: new to old, and old to new; NULL for the identity */
+    Schedule *schedule;   /* with sweeps */
+    double *row_scale, *column_scale; /* R and C, by the caller's unknowns; NULL until layout_scale */
+} Layout;
+
+/* A matrix in a layout. Its diagonal is stored and found. */
+typedef struct {
+    Matrix matrix;
+    bool symmetric_pattern;
+} Laid;
+
+/* Chooses the layout for a's pattern, and lays that pattern out. */
+void layout_create(Arena *arena, Layout *layout, Laid *laid, const Matrix *a, const Survey *survey, LayoutRequest request);
+
+/* Lays out the pattern of another matrix, which has whole blocks of the layout's size too. */
+void layout_pattern(Arena *arena, const Layout *layout, Laid *laid, const Matrix *a, const Survey *survey);
+
+/* Every scaling brings the values near 1, and tames penalty rows. */
+typedef struct {
+    bool symmetric;   /* keep symmetry; otherwise keep the residual's norm */
+    bool by_diagonal; /* make each diagonal entry 1 or -1, which is a Jacobi preconditioner */
+} Scaling;
+
+/* Sets R and C. True if the diagonal becomes the identity. */
+bool layout_scale(Arena *arena, Layout *layout, const Survey *survey, Scaling scaling);
+
+/* Writes the values of `laid` from those of a. */
+void layout_values(Device *device, const Layout *layout, const Matrix *a, const Laid *laid);
+
+/* Where the caller's unknown is. */
+KERNEL Offset layout_place(Layout layout, Offset unknown) {
+    if (!layout.place) return unknown;
+    const Index node = (Index)unknown / layout.block;
+    return (Offset)(layout.place[node] - node) * layout.block + unknown;
+}
+
+/* to = P S from, and to = S P^T from, where S is diagonal in the caller's numbering, or NULL. */
+void layout_enter(const Layout *layout, const Batch *batch, const double *scale, const double *from, double *to);
+void layout_leave(const Layout *layout, const Batch *batch, const double *scale, const double *from, double *to);
+
+/* `inverse` approximates the inverse of a laid matrix; the result does so for the caller's matrix.
+ * A NULL `inverse` is the identity. */
+typedef struct Unlaid Unlaid;
+Unlaid *unlaid_create(Arena *arena, const Layout *layout, int log2_width, bool with_transpose);
+const Operator *unlaid_inverse(Unlaid *unlaid, const Operator *inverse);
+
+C_END

@@ -1,0 +1,67 @@
+/* Level sets and greedy colouring. Each node waits for its earlier neighbours. */
+#include "ordering.h"
+
+typedef struct {
+    Index next, level;
+} Climb;
+
+WAVE_KERNEL(find_level, Climb, Pattern graph, const Index *order, const Index *place, Index *level, Offset *count) {
+    const Index node = permuted(order, i), length = row_length(graph, node);
+    for (const Index *neighbour = graph.column + graph.start[node]; state->next < length; state->next++) {
+        const Index other = neighbour[state->next];
+        if (!place && other >= node) break;
+        if (place && place[other] >= i) continue;
+        const Index below = peek_index(level + other);
+        if (below == PENDING_INDEX) return false;
+        state->level = MAX(state->level, below + 1);
+    }
+    publish_index(level + node, state->level);
+    atomic_max(count, state->level + 1);
+    return true;
+}
+
+/* The colours [first, first + 64) that neighbours have taken. */
+typedef struct {
+    Index next, first;
+    uint64_t taken;
+} Palette;
+
+WAVE_KERNEL(find_colour, Palette, Pattern graph, Index *colour, Offset *count) {
+    for (;; state->first += 64, state->next = 0, state->taken = 0) {
+        for (const Index *neighbour = graph.column + graph.start[i]; neighbour[state->next] < i; state->next++) {
+            const Index theirs = peek_index(colour + neighbour[state->next]);
+            if (theirs == PENDING_INDEX) return false;
+            if ((uint32_t)(theirs - state->first) < 64) state->taken |= 1ULL << (theirs - state->first);
+        }
+        if (~state->taken) break;
+    }
+    Index own = state->first;
+    while (state->taken >> (own - state->first) & 1) own++;
+    publish_index(colour + i, own);
+    atomic_max(count, own + 1);
+    return true;
+}
+
+#if HOST_CODE
+
+static Levels counted(Device *device, Index *of_node, const Offset *count) {
+    Offset levels = 0;
+    device_fetch(device, &levels, count, sizeof levels);
+    return (Levels){of_node, (Index)levels};
+}
+
+Levels levels_of_order(Arena *arena, Pattern graph, const Index *order, const Index *place) {
+    Index *level = DEVICE_FILLED(arena, Index, graph.rows, PENDING_BYTE);
+    Offset *count = DEVICE_ZEROS(arena, Offset, 1);
+    WAVE(arena->device, find_level, graph.rows, 0, graph, order, place, level, count);
+    return counted(arena->device, level, count);
+}
+
+Levels levels_by_colouring(Arena *arena, Pattern graph) {
+    Index *colour = DEVICE_FILLED(arena, Index, graph.rows, PENDING_BYTE);
+    Offset *count = DEVICE_ZEROS(arena, Offset, 1);
+    WAVE(arena->device, find_colour, graph.rows, 0, graph, colour, count);
+    return counted(arena->device, colour, count);
+}
+
+#endif

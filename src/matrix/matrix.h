@@ -1,0 +1,105 @@
+/* Sparse matrices in device memory: compressed rows of small square blocks. */
+#pragma once
+#include "device/kernel.h"
+
+C_BEGIN
+
+enum { MAX_BLOCK = 3, MAX_BLOCK_AREA = MAX_BLOCK * MAX_BLOCK, ENTRIES_A_HINT = 32 };
+
+/* Columns rise within a row. */
+typedef struct {
+    Index rows, columns;
+    Offset entries;
+    Offset *start; /* rows + 1 */
+    Index *column;
+    Index *hint;  /* the row of every 32nd entry, so that kernels can take an entry a thread */
+    Index *below; /* a row's entries left of its diagonal; set by pattern_find_diagonal */
+} Pattern;
+
+/* Each entry of the pattern is block x block values, row by row. */
+typedef struct {
+    Pattern pattern;
+    int block;
+    double *value;
+} Matrix;
+
+/* The first place in [low, high) whose value is at least `wanted`, or high. */
+#define DEFINE_LOWER_BOUND(name, Type)                                                                       \
+    KERNEL Offset name(const Type *sorted, Offset low, Offset high, Type wanted) {                           \
+        while (low < high) {                                                                                 \
+            const Offset middle = (low + high) >> 1;                                                         \
+            if (sorted[middle] < wanted)                                                                     \
+                low = middle + 1;                                                                            \
+            else                                                                                             \
+                high = middle;                                                                               \
+        }                                                                                                    \
+        return low;                                                                                          \
+    }
+DEFINE_LOWER_BOUND(lower_bound_index, Index)
+DEFINE_LOWER_BOUND(lower_bound_offset, Offset)
+DEFINE_LOWER_BOUND(lower_bound_key, uint64_t)
+
+KERNEL Offset matrix_values(const Matrix *a) { return a->pattern.entries * a->block * a->block; }
+
+KERNEL Index row_length(Pattern p, Offset row) { return (Index)(p.start[row + 1] - p.start[row]); }
+
+KERNEL Index row_of(Pattern p, Offset entry) {
+    const Index *hint = p.hint + entry / ENTRIES_A_HINT;
+    return (Index)(lower_bound_offset(p.start, (Offset)hint[0] + 1, (Offset)hint[1] + 1, entry + 1) - 1);
+}
+
+/* Where (row, column) is stored, or -1. */
+KERNEL Offset entry_at(Pattern p, Offset row, Index column) {
+    const Offset end = p.start[row + 1], entry = lower_bound_index(p.column, p.start[row], end, column);
+    return entry < end && p.column[entry] == column ? entry : -1;
+}
+
+KERNEL Offset diagonal_entry(Pattern p, Offset row) { return p.start[row] + p.below[row]; }
+
+/* A permutation that is NULL is the identity. */
+KERNEL Index permuted(const Index *permutation, Offset i) { return permutation ? permutation[i] : (Index)i; }
+
+/* Sorts like (row, column). */
+KERNEL uint64_t entry_key(Offset row, Index column, int column_bits) { return (uint64_t)row << column_bits | column; }
+
+/* Sets `hint` from rows, entries and start. */
+void pattern_index(Arena *arena, Pattern *p);
+
+/* Sets `below`. Every diagonal entry must be stored. */
+void pattern_find_diagonal(Arena *arena, Pattern *p);
+
+/* The pattern of sorted entry_keys, with column_bits = bits_below(columns); repeats become one entry.
+ * If `first` is given, keys [first[e], first[e + 1]) are those of entry e. */
+Pattern pattern_from_keys(Arena *arena, Index rows, Index columns, const uint64_t *keys, Offset count, Offset **first);
+
+/* p with its whole diagonal and, if `mirrored`, its transpose. */
+Pattern pattern_completed(Arena *arena, Pattern p, bool mirrored);
+
+/* Row i is row order[i] of p, and column j has become place[j]. */
+Pattern pattern_permuted(Arena *arena, Pattern p, const Index *order, const Index *place, Index longest_row);
+
+/* The largest block, up to MAX_BLOCK, such that p consists of whole aligned blocks. */
+int pattern_block(Device *device, Pattern p);
+
+/* The pattern of those blocks. */
+Pattern pattern_of_nodes(Arena *arena, Pattern p, int block);
+
+/* Entry e of `pattern`, in column i, is entry start[i] + slot[e] of the original. */
+typedef struct {
+    Pattern pattern;
+    Index *slot;
+} Transpose;
+
+Transpose pattern_transpose(Arena *arena, Pattern p, bool known_symmetric);
+
+KERNEL Offset original_entry(Pattern original, Transpose t, Offset entry) {
+    return original.start[t.pattern.column[entry]] + t.slot[entry];
+}
+
+/* Writes the values of a's transpose. */
+void matrix_transpose_values(Device *device, const Matrix *a, const Transpose *t, double *value);
+
+/* place[order[i]] = i */
+Index *permutation_inverse(Arena *arena, const Index *order, Index count);
+
+C_END

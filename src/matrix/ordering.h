@@ -1,0 +1,28 @@
+/* Orderings of a graph: a symmetric pattern with its whole diagonal. */
+#pragma once
+#include "matrix.h"
+
+C_BEGIN
+
+/* Reverse Cuthill-McKee: order[i] is the node that comes i-th. Each component starts from its node of
+ * least degree, and a node's children follow in the order of its row. */
+Index *ordering_rcm(Arena *arena, Pattern graph);
+
+/* Writes the Cuthill-McKee order. `seeds` lists the nodes by degree. Gives up, with false, on a graph
+ * of so many levels that the host is quicker. */
+bool cuthill_mckee_on_gpu(Device *device, Pattern graph, const Index *seeds, Index *order);
+
+/* Numbers each node so that no two neighbours agree. Rows are eliminated in rising order of it. */
+typedef struct {
+    Index *of_node;
+    Index count;
+} Levels;
+
+/* The length of the longest chain of earlier neighbours, where order[i] comes i-th and `place` is the
+ * inverse. Eliminating by these levels gives the same factors as eliminating in that order. */
+Levels levels_of_order(Arena *arena, Pattern graph, const Index *order, const Index *place);
+
+/* The smallest number that no earlier neighbour has. */
+Levels levels_by_colouring(Arena *arena, Pattern graph);
+
+C_END

@@ -1,0 +1,52 @@
+/* Reverse Cuthill-McKee. */
+#include "ordering.h"
+
+MAP_KERNEL(key_by_degree, Pattern graph, uint64_t *key, Index *node) { key[i] = row_length(graph, i), node[i] = (Index)i; }
+
+MAP_KERNEL(reverse, const Index *from, Offset count, Index *to) { to[i] = from[count - 1 - i]; }
+
+#if HOST_CODE
+
+enum { FEWEST_NODES_FOR_GPU = 20000 };
+
+static void *on_host(Device *device, void *array, Offset count, size_t size) {
+    if (!device->gpu) return array;
+    void *copy = arena_host_bytes(&device->scratch, count, size);
+    device_fetch(device, copy, array, count * size);
+    return copy;
+}
+
+static void cuthill_mckee_on_host(Device *device, Pattern graph, Index *seeds, Index *order) {
+    const Offset *start = on_host(device, graph.start, graph.rows + 1LL, sizeof *start);
+    const Index *neighbour = on_host(device, graph.column, graph.entries, sizeof *neighbour);
+    const Index *seed = on_host(device, seeds, graph.rows, sizeof *seed);
+    Index *queue = HOST_NEW(&device->scratch, Index, graph.rows), tail = 0;
+    bool *seen = HOST_NEW(&device->scratch, bool, graph.rows);
+    for (Index head = 0; head < graph.rows; head++) {
+        if (head == tail) {
+            while (seen[*seed]) seed++;
+            seen[*seed] = true, queue[tail++] = *seed;
+        }
+        for (Offset e = start[queue[head]]; e < start[queue[head] + 1]; e++)
+            if (!seen[neighbour[e]]) seen[neighbour[e]] = true, queue[tail++] = neighbour[e];
+    }
+    device_copy(device, order, queue, graph.rows * sizeof *order);
+}
+
+Index *ordering_rcm(Arena *arena, Pattern graph) {
+    Device *device = arena->device;
+    Holding *mark = scratch_mark(device);
+    uint64_t *degree = DEVICE_NEW(&device->scratch, uint64_t, graph.rows);
+    Index *seeds = DEVICE_NEW(&device->scratch, Index, graph.rows);
+    Index *forward = DEVICE_NEW(&device->scratch, Index, graph.rows), *order = DEVICE_NEW(arena, Index, graph.rows);
+    MAP(device, key_by_degree, graph.rows, graph, degree, seeds);
+    device_sort(device, degree, seeds, graph.rows, bits_below(graph.rows + 1LL));
+    bool done = false;
+    if (graph.rows >= FEWEST_NODES_FOR_GPU) (void)RAN_ON_GPU(device, done = cuthill_mckee_on_gpu(device, graph, seeds, forward));
+    if (!done) cuthill_mckee_on_host(device, graph, seeds, forward);
+    MAP(device, reverse, graph.rows, forward, graph.rows, order);
+    scratch_release(device, mark);
+    return order;
+}
+
+#endif

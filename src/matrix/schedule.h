@@ -1,0 +1,32 @@
+/* The order in which triangular solves take the rows of a graph, and how they wait for each other.
+ * It is a valid order for the lower triangle, and in reverse for the upper one and both transposes. */
+#pragma once
+#include "ordering.h"
+#include "sliced.h"
+
+C_BEGIN
+
+typedef enum {
+    SWEEP_AUTO,
+    SWEEP_LEVELS, /* a sparse product for each level: for a few wide levels */
+    SWEEP_FLAT,   /* rows by level; warps poll for the values that they need */
+    SWEEP_TILED   /* a range of rows to a block, by level, through shared memory: for deep, narrow graphs */
+} SweepKind;
+
+typedef struct {
+    SweepKind kind;
+    Index levels;
+    Index stages;        /* tiles, or else levels */
+    Groups groups;       /* a group's rows have one level and one stage */
+    uint64_t *group_key; /* stage * levels + level */
+    Index *by_level;     /* the rows, sorted by level; NULL if they already are */
+} Schedule;
+
+/* Sorts `order`, a list of the nodes, into the schedule's order. If `tileable`, it arrives in the order
+ * that the levels came from; otherwise it only breaks ties. */
+Schedule *schedule_create(Arena *arena, Pattern graph, int block, Levels levels, SweepKind kind, bool tileable, Index *order);
+
+/* About how long one solve waits on the graph's depth, in microseconds. */
+double schedule_latency(Device *device, Pattern graph, int block, Levels levels);
+
+C_END

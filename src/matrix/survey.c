@@ -1,0 +1,98 @@
+#include "survey.h"
+
+#define DWARFS 1e3              /* a milder penalty costs at most three digits */
+#define SYMMETRIC_ENTRIES 1e-8  /* relative to the two entries, */
+#define SYMMETRIC_DIAGONAL 1e-12 /* or, where they cancelled in assembly, to their diagonals */
+
+typedef struct {
+    Halt halt;
+    Finding empty_row, missing_diagonal, asymmetry, unmirrored;
+    Offset longest_row, smallest_diagonal; /* the latter as INT64_MAX less its bits */
+    double positive, negative, typical, scattered, penalty_rows;
+} Tally;
+
+KERNEL bool is_dominant(double diagonal, double others) { return fabs(diagonal) > DWARFS * others; }
+
+KERNEL void tally_diagonals(Tally *t, const double *sum) {
+    const double smallest = t->smallest_diagonal ? double_of(INT64_MAX - t->smallest_diagonal) : 1;
+    const double exponent = sum[3] > 0 ? rint(sum[2] / sum[3]) : logb(smallest);
+    t->positive = sum[0], t->negative = sum[1];
+    t->typical = exp2(fmin(fmax(exponent, -1000.0), 1000.0));
+}
+
+/* Leaves the absolute sum of the off-diagonal entries in `others`. */
+SUM_KERNEL(survey_row, Tally, 4, tally_diagonals(s, sum), Matrix a, double *diagonal, double *others, Tally *t) {
+    const Pattern p = a.pattern;
+    double d = 0, rest = 0;
+    bool stored = false;
+    for (Offset e = p.start[i], end = p.start[i + 1]; e < end; e++) {
+        const bool on_diagonal = p.column[e] == i;
+        const double value = a.value[e];
+        stored |= on_diagonal, d += on_diagonal ? value : 0, rest += on_diagonal ? 0 : fabs(value);
+    }
+    const double size = d != 0 ? d : fmin(rest, DBL_MAX);
+    diagonal[i] = size, others[i] = rest;
+    sum[0] += d > 0, sum[1] += d < 0;
+    if (is_dominant(d, rest))
+        atomic_max(&t->smallest_diagonal, INT64_MAX - (Offset)bits_of(fabs(d)));
+    else if (size != 0)
+        sum[2] += ilogb(size), sum[3] += 1;
+    if (size == 0) find_at(&t->empty_row, i);
+    if (!stored) find_at(&t->missing_diagonal, i);
+    atomic_max(&t->longest_row, row_length(p, i));
+}
+
+KERNEL void tally_weights(Tally *t, const double *sum) { t->penalty_rows = sum[0], t->scattered = sum[1]; }
+
+/* `weight` arrives as the off-diagonal sums. */
+SUM_KERNEL(weigh_row, Tally, 2, tally_weights(s, sum), Pattern p, double *diagonal, double *weight) {
+    const double ordinary = fmax(weight[i], s->typical);
+    const bool penalty = is_dominant(diagonal[i], ordinary);
+    weight[i] = penalty ? fmax(ordinary / fabs(diagonal[i]), DBL_MIN) : 1;
+    if (diagonal[i] == 0) diagonal[i] = s->typical;
+    const Index length = row_length(p, i), *column = p.column + p.start[i];
+    sum[0] += penalty;
+    sum[1] += length > 2 && column[length - 1 - length / 4] - column[length / 4] > p.rows / 8;
+}
+
+MAP_KERNEL(compare_with_mirror, Matrix a, const double *diagonal, Tally *t) {
+    const Index row = row_of(a.pattern, i), column = a.pattern.column[i];
+    const Offset mirror = row == column ? i : entry_at(a.pattern, column, row);
+    if (mirror < 0) find_at(&t->unmirrored, i);
+    if (mirror >= 0 && mirror <= i) return;
+    const double here = a.value[i], there = mirror < 0 ? 0 : a.value[mirror], gap = fabs(here - there);
+    if (gap > SYMMETRIC_ENTRIES * fabs(here) && gap > SYMMETRIC_DIAGONAL * fmin(fabs(diagonal[row]), fabs(diagonal[column])))
+        find_at(&t->asymmetry, (Offset)entry_key(row, column, 32));
+}
+
+#if HOST_CODE
+
+void survey_matrix(Arena *arena, const Matrix *a, Survey *survey) {
+    Device *device = arena->device;
+    const Index rows = a->pattern.rows;
+    if (!survey->diagonal) survey->diagonal = DEVICE_NEW(arena, double, rows);
+    if (!survey->weight) survey->weight = DEVICE_NEW(arena, double, rows);
+
+    Holding *mark = scratch_mark(device);
+    Tally *tally = DEVICE_ZEROS(&device->scratch, Tally, 1), t;
+    const Batch batch = {device, 0, (char *)tally, sizeof t};
+    SUM(&batch, survey_row, rows, *a, survey->diagonal, survey->weight, tally);
+    SUM(&batch, weigh_row, rows, a->pattern, survey->diagonal, survey->weight);
+    MAP(device, compare_with_mirror, a->pattern.entries, *a, survey->diagonal, tally);
+    device_fetch(device, &t, tally, sizeof t);
+    scratch_release(device, mark);
+
+    survey->symmetric_pattern = !found(t.unmirrored);
+    survey->whole_diagonal = !found(t.missing_diagonal);
+    survey->scattered = t.scattered > 0.5 * rows;
+    survey->longest_row = (Index)t.longest_row;
+    survey->symmetric = !found(t.asymmetry);
+    survey->asymmetric_row = survey->symmetric ? -1 : (Index)(found_at(t.asymmetry) >> 32);
+    survey->asymmetric_column = survey->symmetric ? -1 : (Index)found_at(t.asymmetry);
+    survey->empty_row = found(t.empty_row) ? (Index)found_at(t.empty_row) : -1;
+    survey->positive_diagonals = (Index)t.positive, survey->negative_diagonals = (Index)t.negative;
+    survey->typical = t.typical;
+    survey->penalty_rows = (Index)t.penalty_rows;
+}
+
+#endif

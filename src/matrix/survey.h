@@ -1,0 +1,30 @@
+/* What one look at a square scalar matrix shows. */
+#pragma once
+#include "matrix.h"
+
+C_BEGIN
+
+typedef struct {
+    /* Of the pattern. */
+    bool symmetric_pattern, whole_diagonal;
+    bool scattered; /* most rows reach across the whole numbering */
+    Index longest_row;
+
+    /* Of the values. */
+    bool symmetric;                           /* to rounding */
+    Index asymmetric_row, asymmetric_column;  /* the first entry that is not, or -1 */
+    Index empty_row;                          /* the first with no value but 0, or -1 */
+    Index positive_diagonals, negative_diagonals;
+    double typical;   /* a power of two near the ordinary rows' diagonal */
+    double *diagonal; /* a_ii; where that is 0, the row's absolute sum; in an empty row, `typical` */
+
+    /* A penalty row's diagonal dwarfs both the rest of its row and the typical diagonal. Its weight
+     * brings it back to the size of an ordinary row; every other row's is 1. */
+    Index penalty_rows;
+    double *weight;
+} Survey;
+
+/* Fills in a survey that is zero at first, or brings it up to date with new values. */
+void survey_matrix(Arena *arena, const Matrix *a, Survey *survey);
+
+C_END
