@@ -77,6 +77,14 @@ krysp_status krysp_set_csr(krysp_solver *solver, int32_t rows, const int32_t *ro
 /* New values, in the order that the matrix's were given. The analysis of the pattern is kept. */
 krysp_status krysp_set_values(krysp_solver *solver, const double *values);
 
+/* Builds the preconditioner from another matrix of the same size; NULL goes back to the matrix itself. */
+krysp_status krysp_set_preconditioning_matrix(krysp_solver *solver, const krysp_matrix *matrix);
+krysp_status krysp_set_preconditioning_values(krysp_solver *solver, const double *values);
+
+/* Vectors that the matrix nearly annihilates, such as rigid-body modes, one after another. Multigrid
+ * uses them. Give them after the matrix. */
+krysp_status krysp_set_near_null_space(krysp_solver *solver, int count, const double *vectors);
+
 /* ---- Solving ---- */
 
 /* Builds what a solve needs. Optional: a solve does it when it is due. */
@@ -89,8 +97,21 @@ krysp_status krysp_solve(krysp_solver *solver, const double *b, double *x);
 /* The same for `count` right-hand sides, stored one after another. The report is of the worst. */
 krysp_status krysp_solve_many(krysp_solver *solver, int count, const double *b, double *x);
 
-/* z = M^-1 r, or M^-T r if `transposed`, for the preconditioner M alone. */
-krysp_status krysp_precondition(krysp_solver *solver, int transposed, const double *r, double *z);
+typedef enum {
+    KRYSP_INVERSE = 0,     /* M^-1 */
+    KRYSP_TRANSPOSE,       /* M^-T */
+    KRYSP_ROOT,            /* S, where M^-1 = S^T S: for jacobi, ic0 and fsai */
+    KRYSP_ROOT_TRANSPOSE   /* S^T */
+} krysp_part;
+
+/* Applies the preconditioner M alone to `count` vectors r, stored one after another. */
+krysp_status krysp_precondition(krysp_solver *solver, krysp_part part, int count, const double *r, double *z);
+
+enum { KRYSP_LOWER = 0, KRYSP_UPPER = 1, KRYSP_UNIT_DIAGONAL = 2, KRYSP_TRANSPOSED = 4, KRYSP_ONCE = 8 };
+
+/* Solves with one triangle of the matrix; `how` is a sum of the flags above. The first call with those
+ * flags analyses the triangle for the later ones, unless KRYSP_ONCE says that none will come. */
+krysp_status krysp_solve_triangular(krysp_solver *solver, int how, const double *b, double *x);
 
 /* Sees the method's own estimate of |b - A x| / |b|. A result other than 0 ends the solve. */
 typedef int (*krysp_monitor)(void *context, int iteration, double residual);
@@ -120,6 +141,7 @@ typedef struct {
     krysp_reason reason;
     int iterations;
     double residual; /* |b - A x| / |b|, recomputed from the caller's matrix */
+    double reference; /* the norm of b that the tolerance and the monitor's estimates are relative to */
     double setup_seconds, solve_seconds;
     const char *ksp, *pc, *ordering, *device; /* what was used */
     const char *hardware;                     /* "NVIDIA H100 80GB HBM3", "16 threads" */
