@@ -1,0 +1,10 @@
+#pragma once
+#include "fsai.h"
+#include "precond/precond.h"
+
+C_BEGIN
+
+/* The user's options, with those left automatic chosen from the matrix. */
+Search fsai_settings(const Subject *subject);
+
+C_END
