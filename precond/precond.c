@@ -2,8 +2,9 @@
 #include "precond.h"
 
 #define PRECONDITIONERS(X)                                                                                   \
-    X(none) X(jacobi) X(block_jacobi) X(chebyshev) X(gauss_seidel) X(ssor) X(dilu) X(ilu0) X(ic0) X(iluk)    \
-    X(ick) X(ilut) X(fsai) X(amg) X(lu) X(cholesky) X(sparse_lu)
+    X(none)                                                                                                  \
+    X(jacobi) X(block_jacobi) X(chebyshev) X(gauss_seidel) X(ssor) X(dilu) X(ilu0) X(ic0) X(iluk) X(ick)     \
+        X(ilut) X(fsai) X(amg) X(lu) X(cholesky) X(sparse_lu)
 
 #define DECLARE(name) extern const PreconditionerType name##_preconditioner __attribute__((weak));
 #define ADDRESS(name) &name##_preconditioner,
@@ -22,11 +23,17 @@ const PreconditionerType *preconditioner_named(const char *name) {
     return preconditioner_at(index);
 }
 
-Preconditioner *preconditioner_lay_out(Arena *arena, const PreconditionerType *type, const PreconditionerOptions *options,
-                                       Needs needs, const Matrix *a, const Survey *survey, int block) {
+Preconditioner *preconditioner_lay_out(Arena *arena, const PreconditionerType *type,
+                                       const PreconditionerOptions *options, Needs needs, const Matrix *a,
+                                       const Survey *survey, int block) {
     Preconditioner *m = HOST_NEW(arena, Preconditioner, 1);
     m->type = type;
-    m->subject = (Subject){.arena = arena, .options = options, .needs = needs, .layout = &m->layout, .survey = survey, .notes = &m->notes};
+    m->subject = (Subject){.arena = arena,
+                           .options = options,
+                           .needs = needs,
+                           .layout = &m->layout,
+                           .survey = survey,
+                           .notes = &m->notes};
     const LayoutRequest request = {.block = type->blocks && !(type->sweeps && needs.positive) ? block : 1,
                                    .sweeps = type->sweeps,
                                    .numbering_matters = type->numbering_matters,
@@ -58,5 +65,6 @@ enum { FEWEST_VALUES_FOR_SINGLE = 2000000 };
 
 bool wants_single(const Subject *subject) {
     const Precision asked = subject->options->precision;
-    return asked == PRECISION_AUTO ? matrix_values(&subject->laid.matrix) >= FEWEST_VALUES_FOR_SINGLE : asked == PRECISION_SINGLE;
+    return asked == PRECISION_AUTO ? matrix_values(&subject->laid.matrix) >= FEWEST_VALUES_FOR_SINGLE
+                                   : asked == PRECISION_SINGLE;
 }

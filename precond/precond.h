@@ -28,6 +28,7 @@ typedef struct {
     int levels;
     double shift;
     Offset repaired_pivots;
+    const char *ordering; /* its own, or NULL for the layout's */
 } PreconditionerNotes;
 
 /* What the user of a preconditioner needs of it. */
@@ -92,8 +93,9 @@ typedef struct {
 } Preconditioner;
 
 /* `a` is a scalar matrix of whole `block` x `block` blocks. `options` and `survey` are kept, not copied. */
-Preconditioner *preconditioner_lay_out(Arena *arena, const PreconditionerType *type, const PreconditionerOptions *options,
-                                       Needs needs, const Matrix *a, const Survey *survey, int block);
+Preconditioner *preconditioner_lay_out(Arena *arena, const PreconditionerType *type,
+                                       const PreconditionerOptions *options, Needs needs, const Matrix *a,
+                                       const Survey *survey, int block);
 void preconditioner_scale(Preconditioner *m, const Matrix *a, Scaling scaling);
 void preconditioner_compute(Preconditioner *m);
 

@@ -62,12 +62,14 @@ KERNEL void publish_index(Index *at, Index value) { __atomic_store_n(at, value, 
 KERNEL Offset atomic_add(Offset *at, Offset value) { return __atomic_fetch_add(at, value, __ATOMIC_RELAXED); }
 KERNEL void atomic_max(Offset *at, Offset value) {
     Offset seen = __atomic_load_n(at, __ATOMIC_RELAXED);
-    while (value > seen && !__atomic_compare_exchange_n(at, &seen, value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+    while (value > seen &&
+           !__atomic_compare_exchange_n(at, &seen, value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
         ;
 }
 KERNEL void atomic_min(Offset *at, Offset value) {
     Offset seen = __atomic_load_n(at, __ATOMIC_RELAXED);
-    while (value < seen && !__atomic_compare_exchange_n(at, &seen, value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+    while (value < seen &&
+           !__atomic_compare_exchange_n(at, &seen, value, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED))
         ;
 }
 #endif

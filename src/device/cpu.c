@@ -26,11 +26,14 @@ void host_copy(void *to, const void *from, size_t bytes) {
         memcpy((char *)to + at, (const char *)from + at, MIN(piece, bytes - at));
 }
 
-static void copy(Device *device UNUSED, void *to, const void *from, size_t bytes) { host_copy(to, from, bytes); }
+static void copy(Device *device UNUSED, void *to, const void *from, size_t bytes) {
+    host_copy(to, from, bytes);
+}
 
 static void fill(Device *device UNUSED, void *to, int byte, size_t bytes) {
 #pragma omp parallel for if (bytes > HUGE_PAGE)
-    for (size_t at = 0; at < bytes; at += HUGE_PAGE) memset((char *)to + at, byte, MIN(HUGE_PAGE, bytes - at));
+    for (size_t at = 0; at < bytes; at += HUGE_PAGE)
+        memset((char *)to + at, byte, MIN(HUGE_PAGE, bytes - at));
 }
 
 static void scan(Device *device UNUSED, Offset *values, Offset count) {
@@ -94,10 +97,13 @@ void cpu_total(const Batch *batch, int parts, int column, double *sum) {
 const char *device_open_gpu(Device *device UNUSED, int ordinal UNUSED, void *const *stream UNUSED) {
     return "this build has no CUDA support";
 }
+int device_gpu_count(void) { return 0; }
+void device_set_stream(Device *device UNUSED, void *stream UNUSED) {}
 void device_enter(Device *device UNUSED) {}
 void device_leave(Device *device UNUSED) {}
 void device_abandon(Device *device UNUSED) {}
-void graph_record(Arena *arena UNUSED, Graph **graph UNUSED, void (*work)(void *) UNUSED, void *context UNUSED) {}
+void graph_record(Arena *arena UNUSED, Graph **graph UNUSED, void (*work)(void *) UNUSED,
+                  void *context UNUSED) {}
 void graph_replay(Device *device UNUSED, Graph *graph UNUSED) {}
 void device_settle(Device *device UNUSED) {}
 void device_pace(Device *device UNUSED) {}

@@ -29,6 +29,11 @@ void device_fail(Device *device, krysp_status status, const char *format, ...) {
     longjmp(*device->on_failure, 1);
 }
 
+void device_fail_in_row(Device *device, Offset row, const char *cause) {
+    device->failing_row = row + device->first_row;
+    device_fail(device, KRYSP_BAD_INPUT, "row %lld: %s", (long long)device->failing_row, cause);
+}
+
 /* Takes `resource` into the arena, or releases it and fails. */
 static Holding *hold(Arena *arena, void (*release)(Device *, void *), void *resource) {
     Device *device = arena->device;

@@ -55,21 +55,23 @@ struct Device {
     Gpu *gpu;               /* NULL on the CPU */
     int callers_gpu;        /* to make current again on leaving, or -1 */
     char hardware[256];
-    int processors;          /* multiprocessors, or threads */
-    Arena lasting, scratch;  /* scratch is a stack: see scratch_mark */
-    volatile int *signals;   /* MAX_WIDTH words that kernels write and the host reads at any time */
-    void *zeros;             /* a few words */
-    double *part_sums;       /* of the CPU's loops */
-    bool downward;           /* the next vector kernel starts where the last one left the cache warm */
+    int processors;         /* multiprocessors, or threads */
+    Arena lasting, scratch; /* scratch is a stack: see scratch_mark */
+    volatile int *signals;  /* MAX_WIDTH words that kernels write and the host reads at any time */
+    void *zeros;            /* a few words */
+    double *part_sums;      /* of the CPU's loops */
+    bool downward;          /* the next vector kernel starts where the last one left the cache warm */
     size_t bytes, peak_bytes;
-    int64_t allocations;
+    int64_t allocations, launches;
 
-    bool testing;                /* poison new memory; on the CPU, run loops backwards */
-    int64_t failing_allocation;  /* for tests: the count at which memory runs out, or 0 */
+    bool testing;               /* poison new memory; on the CPU, run loops backwards */
+    int64_t failing_allocation; /* for tests: the count at which memory runs out, or 0 */
 
     jmp_buf *on_failure;
     krysp_status status;
     char message[1024];
+    int first_row;      /* what the caller calls row 0 */
+    Offset failing_row; /* in the caller's numbering, or -1 */
 };
 
 void device_init(Device *device);
@@ -78,6 +80,10 @@ void device_open_cpu(Device *device);
  * Returns NULL, or why there is no GPU. */
 const char *device_open_gpu(Device *device, int ordinal, void *const *stream);
 void device_close(Device *device);
+int device_gpu_count(void);
+
+/* Later work goes to `stream`, after what is queued already. */
+void device_set_stream(Device *device, void *stream);
 
 /* Bracket each API call: they make the device's GPU current, and put back the caller's. */
 void device_enter(Device *device);
@@ -89,6 +95,9 @@ void device_abandon(Device *device);
 __attribute__((noreturn, format(printf, 3, 4))) void device_fail(Device *device, krysp_status status,
                                                                  const char *format, ...);
 
+/* Bad input, with the row named as the caller would. */
+__attribute__((noreturn)) void device_fail_in_row(Device *device, Offset row, const char *cause);
+
 /* ---- Memory ---- */
 
 void *arena_device_bytes(Arena *arena, Offset count, size_t size); /* not initialised */
@@ -99,14 +108,17 @@ void arena_release_to(Arena *arena, Holding *mark);
 static inline void arena_release(Arena *arena) { arena_release_to(arena, NULL); }
 
 #define DEVICE_NEW(arena, Type, count) ((Type *)arena_device_bytes(arena, count, sizeof(Type)))
-#define DEVICE_FILLED(arena, Type, count, byte) ((Type *)arena_device_filled(arena, count, sizeof(Type), byte))
+#define DEVICE_FILLED(arena, Type, count, byte)                                                              \
+    ((Type *)arena_device_filled(arena, count, sizeof(Type), byte))
 #define DEVICE_ZEROS(arena, Type, count) DEVICE_FILLED(arena, Type, count, 0)
 #define HOST_NEW(arena, Type, count) ((Type *)arena_host_bytes(arena, count, sizeof(Type)))
 
 /* A function frees its scratch with these two. So its result never goes to the scratch arena,
  * unless it says that it takes no mark; arena_nested gives an arena for passing results. */
 static inline Holding *scratch_mark(Device *device) { return device->scratch.newest; }
-static inline void scratch_release(Device *device, Holding *mark) { arena_release_to(&device->scratch, mark); }
+static inline void scratch_release(Device *device, Holding *mark) {
+    arena_release_to(&device->scratch, mark);
+}
 
 /* An arena that ends with `parent`, or sooner by arena_release. */
 Arena *arena_nested(Arena *parent);
@@ -161,6 +173,8 @@ double wall_seconds(void);
 void host_copy(void *to, const void *from, size_t bytes);
 
 #include <stdlib.h>
-static inline int TUNE(const char *name, int otherwise) { return getenv(name) ? atoi(getenv(name)) : otherwise; }
+static inline int TUNE(const char *name, int otherwise) {
+    return getenv(name) ? atoi(getenv(name)) : otherwise;
+}
 
 C_END

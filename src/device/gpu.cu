@@ -84,10 +84,17 @@ const char *device_open_gpu(Device *device, int ordinal, void *const *stream) {
 
     device->gpu = gpu, device->backend = &backend;
     device->signals = (int *)gpu->pinned;
-    gpu->block_sums = DEVICE_FILLED(&device->lasting, double, MAX_SUMMING_BLOCKS *MAX_WIDTH *MAX_SUMS, PENDING_BYTE);
+    gpu->block_sums =
+        DEVICE_FILLED(&device->lasting, double, MAX_SUMMING_BLOCKS *MAX_WIDTH *MAX_SUMS, PENDING_BYTE);
     gpu->ticket = DEVICE_NEW(&device->lasting, unsigned long long, 1);
     device->zeros = DEVICE_ZEROS(&device->lasting, double, 8);
     return nullptr;
+}
+
+int device_gpu_count(void) {
+    int count = 0;
+    if (cudaGetDeviceCount(&count)) return cudaGetLastError(), 0;
+    return count;
 }
 
 void device_enter(Device *device) {
@@ -133,9 +140,10 @@ void gpu_launch(Device *device, const void *kernel, Shape shape, void **argument
         attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
         attribute.val.programmaticStreamSerializationAllowed = 1;
     }
-    const cudaLaunchConfig_t config = {dim3(shape.blocks), dim3(shape.threads), shape.shared_bytes,
-                                       gpu->stream,        &attribute,          attribute.id != cudaLaunchAttributeIgnore};
-    gpu->follows_kernel = !shape.all_resident;
+    const cudaLaunchConfig_t config = {dim3(shape.blocks), dim3(shape.threads),
+                                       shape.shared_bytes, gpu->stream,
+                                       &attribute,         attribute.id != cudaLaunchAttributeIgnore};
+    gpu->follows_kernel = !shape.all_resident, device->launches++;
     gpu_check(device, cudaLaunchKernelExC(&config, kernel, arguments));
 }
 
@@ -195,6 +203,13 @@ static void continue_in(Device *device, cudaStream_t next, const cudaStream_t *e
         gpu_check(device, cudaStreamWaitEvent(next, gpu->fork));
     }
     gpu->stream = next, gpu->follows_kernel = false;
+}
+
+void device_set_stream(Device *device, void *stream) {
+    Gpu *gpu = device->gpu;
+    if (!gpu || gpu->main == stream) return;
+    continue_in(device, (cudaStream_t)stream, &gpu->main);
+    gpu->main = gpu->stream;
 }
 
 void device_fork(Device *device) {

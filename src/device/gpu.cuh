@@ -2,12 +2,7 @@
 #pragma once
 #include <cuda_runtime.h>
 
-enum {
-    WARP = 32,
-    BLOCK = 256,
-    MAX_SUMMING_BLOCKS = 4096,
-    STAGING_BYTES = 8 << 20
-};
+enum { WARP = 32, BLOCK = 256, MAX_SUMMING_BLOCKS = 4096, STAGING_BYTES = 8 << 20 };
 constexpr unsigned ALL_LANES = 0xffffffff;
 
 struct Gpu {
@@ -43,9 +38,7 @@ void gpu_launch(Device *device, const void *kernel, Shape shape, void **argument
 /* At most `wanted` blocks, and no more than the GPU holds at once. */
 int gpu_resident_blocks(Device *device, const void *kernel, int threads, Offset wanted);
 
-template <class T> struct Exactly {
-    using Type = T;
-};
+template <class T> struct Exactly { using Type = T; };
 
 template <class... Parameters>
 void launch(Device *device, void (*kernel)(Parameters...), Shape shape,
@@ -72,7 +65,8 @@ __device__ __forceinline__ double await(const double *at) {
 
 /* Adds the lanes whose numbers agree outside the bits [from, to). */
 __device__ __forceinline__ double lane_sum(double value, int from, int to) {
-    for (int distance = from; distance < to; distance *= 2) value += __shfl_xor_sync(ALL_LANES, value, distance);
+    for (int distance = from; distance < to; distance *= 2)
+        value += __shfl_xor_sync(ALL_LANES, value, distance);
     return value;
 }
 
@@ -101,7 +95,8 @@ template <int N> __device__ __forceinline__ void block_sum(double (&sum)[N], int
  * polls the others' sums, which is quicker than a fence and a counter; they never wait for it.
  * Every sum of the CUDA back end ends here. */
 template <int N>
-__device__ __forceinline__ bool grid_sum(double (&sum)[N], int width, double *block_sums, int block, int blocks) {
+__device__ __forceinline__ bool grid_sum(double (&sum)[N], int width, double *block_sums, int block,
+                                         int blocks) {
     const int others = (blocks - 1) * width;
     if (block < blocks - 1) {
         block_sum(sum, width);

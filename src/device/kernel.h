@@ -74,7 +74,9 @@ KERNEL Offset divide_up(Offset a, Offset b) { return (a + b - 1) / b; }
 /* Defines name_then for SUM_KERNEL. */
 #define DEFINE_THEN(name, Scalars, then, ...)                                                                \
     _Pragma("GCC diagnostic push") _Pragma("GCC diagnostic ignored \"-Wunused-parameter\"")                  \
-    KERNEL void name##_then(int column, Scalars *s, const double *sum, __VA_ARGS__) { then; }                \
+        KERNEL void name##_then(int column, Scalars *s, const double *sum, __VA_ARGS__) {                    \
+        then;                                                                                                \
+    }                                                                                                        \
     _Pragma("GCC diagnostic pop")
 
 #include "atomic.h"

@@ -27,7 +27,8 @@ __global__ void __launch_bounds__(BLOCK) wave_kernel(Offset count, unsigned long
 }
 
 template <class Body, class... A>
-__global__ void __launch_bounds__(BLOCK) vector_kernel(Batch batch, Offset count, bool downward, double *block_sums, A... a) {
+__global__ void __launch_bounds__(BLOCK)
+    vector_kernel(Batch batch, Offset count, bool downward, double *block_sums, A... a) {
     const int width = 1 << batch.log2_width;
     auto *scalars = (typename Body::Scalars *)batch_scalars(batch, threadIdx.x & (width - 1));
     await_earlier_kernels();
@@ -45,7 +46,8 @@ __global__ void __launch_bounds__(BLOCK) vector_kernel(Batch batch, Offset count
             Body::run(i, i >> batch.log2_width, &s, a...);
     }
     if constexpr (Body::sums > 0)
-        if (grid_sum(sum, width, block_sums, blockIdx.x, gridDim.x) && !halted) Body::finish((int)threadIdx.x, scalars, sum, a...);
+        if (grid_sum(sum, width, block_sums, blockIdx.x, gridDim.x) && !halted)
+            Body::finish((int)threadIdx.x, scalars, sum, a...);
 }
 
 template <class Body, class... A> __global__ void step_kernel(Batch batch, A... a) {
@@ -64,8 +66,9 @@ template <class Body, class... A> struct Launcher<Body, void(A...)> {
         const auto kernel = wave_kernel<Body, A...>;
         const Offset threads = breadth ? MIN(count, MAX(TUNE("K_WAVE", 8) * breadth, 16 * BLOCK)) : count;
         device_fill(device, device->gpu->ticket, 0, sizeof *device->gpu->ticket);
-        launch(device, kernel, {gpu_resident_blocks(device, (const void *)kernel, BLOCK, divide_up(threads, BLOCK))},
-               count, device->gpu->ticket, a...);
+        launch(device, kernel,
+               {gpu_resident_blocks(device, (const void *)kernel, BLOCK, divide_up(threads, BLOCK))}, count,
+               device->gpu->ticket, a...);
     }
 
     static void step(const Batch *batch, A... a) {
@@ -76,8 +79,8 @@ template <class Body, class... A> struct Launcher<Body, void(A...)> {
         Device *device = batch->device;
         const auto kernel = vector_kernel<Body, A...>;
         const Offset count = rows << batch->log2_width, blocks = MAX(1, divide_up(count, BLOCK));
-        launch(device, kernel, {gpu_resident_blocks(device, (const void *)kernel, BLOCK, blocks)}, *batch, count,
-               gpu_turn(device), device->gpu->block_sums, a...);
+        launch(device, kernel, {gpu_resident_blocks(device, (const void *)kernel, BLOCK, blocks)}, *batch,
+               count, gpu_turn(device), device->gpu->block_sums, a...);
     }
 };
 
@@ -109,16 +112,17 @@ template <class Body, class... A> struct Launcher<Body, void(A...)> {
     LAUNCHER(name, vector, __VA_ARGS__);                                                                     \
     KERNEL void name(Offset i UNUSED, Offset row UNUSED, const Type *s UNUSED, __VA_ARGS__)
 
-#define SUM_KERNEL(name, Type, count, then, ...) \
-    KERNEL void name(Offset, Offset, const Type *, double *, __VA_ARGS__); \
-    DEFINE_THEN(name, Type, then, __VA_ARGS__) \
-    KERNEL_BODY(name, using Scalars = Type; static constexpr int sums = count; \
+#define SUM_KERNEL(name, Type, count, then, ...)                                                             \
+    KERNEL void name(Offset, Offset, const Type *, double *, __VA_ARGS__);                                   \
+    DEFINE_THEN(name, Type, then, __VA_ARGS__)                                                               \
+    KERNEL_BODY(                                                                                             \
+        name, using Scalars = Type; static constexpr int sums = count;                                       \
         template <class... A> static __device__ __forceinline__ void finish(A... a) { name##_then(a...); }); \
-    LAUNCHER(name, vector, __VA_ARGS__); \
+    LAUNCHER(name, vector, __VA_ARGS__);                                                                     \
     KERNEL void name(Offset i UNUSED, Offset row UNUSED, const Type *s UNUSED, double *sum, __VA_ARGS__)
 
-#define STEP_KERNEL(name, Type, ...) \
-    KERNEL void name(int, Type *, __VA_ARGS__); \
-    KERNEL_BODY(name, using Scalars = Type;); \
-    LAUNCHER(name, step, __VA_ARGS__); \
+#define STEP_KERNEL(name, Type, ...)                                                                         \
+    KERNEL void name(int, Type *, __VA_ARGS__);                                                              \
+    KERNEL_BODY(name, using Scalars = Type;);                                                                \
+    LAUNCHER(name, step, __VA_ARGS__);                                                                       \
     KERNEL void name(int column UNUSED, Type *s, __VA_ARGS__)

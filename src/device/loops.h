@@ -18,10 +18,10 @@
 #endif
 
 enum {
-    PARALLEL_MAP = 4096,  /* less work than this is not worth a parallel region */
+    PARALLEL_MAP = 4096, /* less work than this is not worth a parallel region */
     PARALLEL_WAVE = 8192,
     ROWS_A_PART = 8192,
-    ROWS_A_STRIP = 512    /* all columns of a strip stay in the first cache */
+    ROWS_A_STRIP = 512 /* all columns of a strip stay in the first cache */
 };
 
 static inline int cpu_parts(Offset rows) { return (int)MIN(MAX_PARTS, MAX(1, rows / ROWS_A_PART)); }
@@ -46,8 +46,9 @@ void cpu_total(const Batch *batch, int parts, int column, double *sum);
         const Offset count_ = (count);                                                                       \
         if (RAN_ON_GPU(device, name##_on_gpu(device, count_, __VA_ARGS__))) break;                           \
         const Offset step_ = (device)->testing ? -1 : 1, first_ = step_ < 0 ? count_ - 1 : 0;                \
-        _Pragma("omp parallel for schedule(guided, 256) if (count_ > PARALLEL_MAP)")                         \
-        for (Offset k_ = 0; k_ < count_; k_++) name(first_ + k_ * step_, __VA_ARGS__);                       \
+        _Pragma("omp parallel for schedule(guided, 256) if (count_ > PARALLEL_MAP)") for (Offset k_ = 0;     \
+                                                                                          k_ < count_; k_++) \
+            name(first_ + k_ * step_, __VA_ARGS__);                                                          \
     } while (0)
 
 #define WAVE_KERNEL(name, State, ...)                                                                        \
@@ -59,19 +60,19 @@ void cpu_total(const Batch *batch, int parts, int column, double *sum);
     do {                                                                                                     \
         const Offset count_ = (count), breadth_ = (breadth);                                                 \
         if (RAN_ON_GPU(device, name##_on_gpu(device, count_, breadth_, __VA_ARGS__))) break;                 \
-        _Pragma("omp parallel for schedule(monotonic: dynamic, 512) if (breadth_ > PARALLEL_WAVE)")          \
-        for (Offset i_ = 0; i_ < count_; i_++)                                                               \
-            for (name##_State state_ = {0}; !name(i_, &state_, __VA_ARGS__);) sched_yield();                 \
+        _Pragma("omp parallel for schedule(monotonic: dynamic, 512) if (breadth_ > PARALLEL_WAVE)") for (    \
+            Offset i_ = 0; i_ < count_; i_++) for (name##_State state_ = {0};                                \
+                                                   !name(i_, &state_, __VA_ARGS__);) sched_yield();          \
     } while (0)
 
 /* Runs `statement` for each live element i_ of row row_, with the scalars s_, adding to sum_. */
 #define CPU_VECTOR_LOOP(name, batch_, rows_, parts_, statement)                                              \
-    _Pragma("omp parallel for schedule(static) if (parts_ > 1)")                                             \
-    for (int part_ = 0; part_ < (parts_); part_++) {                                                         \
+    _Pragma("omp parallel for schedule(static) if (parts_ > 1)") for (int part_ = 0; part_ < (parts_);       \
+                                                                      part_++) {                             \
         const Offset end_ = (rows_) * (part_ + 1) / (parts_), step_ = (batch_)->device->testing ? -1 : 1;    \
         const Offset width_ = 1 << (batch_)->log2_width, jump_ = step_ * width_;                             \
         cpu_part_clear(batch_, part_);                                                                       \
-        for (Offset strip_ = (rows_) * part_ / (parts_); strip_ < end_; strip_ += ROWS_A_STRIP)              \
+        for (Offset strip_ = (rows_)*part_ / (parts_); strip_ < end_; strip_ += ROWS_A_STRIP)                \
             for (int column_ = 0; column_ < width_; column_++) {                                             \
                 if (batch_halted(*(batch_), column_)) continue;                                              \
                 const name##_Scalars s_ = *(name##_Scalars *)batch_scalars(*(batch_), column_);              \
@@ -103,7 +104,7 @@ void cpu_total(const Batch *batch, int parts, int column, double *sum);
 #define SUM_KERNEL(name, Scalars, count, then, ...)                                                          \
     typedef Scalars name##_Scalars;                                                                          \
     _Static_assert((count) <= MAX_SUMS, "too many sums");                                                    \
-    DEFINE_THEN(name, name##_Scalars, then, __VA_ARGS__) \
+    DEFINE_THEN(name, name##_Scalars, then, __VA_ARGS__)                                                     \
     extern void (*const name##_on_gpu)(const Batch *, Offset, __VA_ARGS__);                                  \
     KERNEL void name(Offset i UNUSED, Offset row UNUSED, const name##_Scalars *s UNUSED, double *sum,        \
                      __VA_ARGS__)
@@ -118,19 +119,20 @@ void cpu_total(const Batch *batch, int parts, int column, double *sum);
         for (int column_ = 0; column_ < 1 << batch_->log2_width; column_++) {                                \
             double total_[MAX_SUMS];                                                                         \
             cpu_total(batch_, parts_, column_, total_);                                                      \
-            if (!batch_halted(*batch_, column_)) name##_then(column_, batch_scalars(*batch_, column_), total_, __VA_ARGS__);       \
+            if (!batch_halted(*batch_, column_))                                                             \
+                name##_then(column_, batch_scalars(*batch_, column_), total_, __VA_ARGS__);                  \
         }                                                                                                    \
     } while (0)
 
-#define STEP_KERNEL(name, Scalars, ...) \
-    typedef Scalars name##_Scalars; \
-    extern void (*const name##_on_gpu)(const Batch *, __VA_ARGS__); \
+#define STEP_KERNEL(name, Scalars, ...)                                                                      \
+    typedef Scalars name##_Scalars;                                                                          \
+    extern void (*const name##_on_gpu)(const Batch *, __VA_ARGS__);                                          \
     KERNEL void name(int column UNUSED, name##_Scalars *s, __VA_ARGS__)
 
-#define STEP(batch, name, ...) \
-    do { \
-        const Batch *batch_ = (batch); \
-        if (RAN_ON_GPU(batch_->device, name##_on_gpu(batch_, __VA_ARGS__))) break; \
-        for (int column_ = 0; column_ < 1 << batch_->log2_width; column_++) \
-            name(column_, batch_scalars(*batch_, column_), __VA_ARGS__); \
+#define STEP(batch, name, ...)                                                                               \
+    do {                                                                                                     \
+        const Batch *batch_ = (batch);                                                                       \
+        if (RAN_ON_GPU(batch_->device, name##_on_gpu(batch_, __VA_ARGS__))) break;                           \
+        for (int column_ = 0; column_ < 1 << batch_->log2_width; column_++)                                  \
+            name(column_, batch_scalars(*batch_, column_), __VA_ARGS__);                                     \
     } while (0)

@@ -16,20 +16,24 @@ bool gpu_holds(Device *device, const void *memory) {
  * other is on the bus. The driver's own staging uses one thread. */
 static void copy_staged(Device *device, char *to, const char *from, size_t bytes, bool upload) {
     Gpu *gpu = device->gpu;
-    if (!gpu->staging) gpu_check(device, cudaHostAlloc(&gpu->staging, 2 * STAGING_BYTES, cudaHostAllocDefault));
+    if (!gpu->staging)
+        gpu_check(device, cudaHostAlloc(&gpu->staging, 2 * STAGING_BYTES, cudaHostAllocDefault));
     const Offset pieces = divide_up(bytes, STAGING_BYTES);
     const auto buffer = [&](Offset piece) { return gpu->staging + piece % 2 * STAGING_BYTES; };
     const auto size = [&](Offset piece) { return MIN((size_t)STAGING_BYTES, bytes - piece * STAGING_BYTES); };
     const auto on_host = [&](Offset piece) {
         gpu_check(device, cudaEventSynchronize(gpu->staged[piece % 2]));
-        if (upload) host_copy(buffer(piece), from + piece * STAGING_BYTES, size(piece));
-        else host_copy(to + piece * STAGING_BYTES, buffer(piece), size(piece));
+        if (upload)
+            host_copy(buffer(piece), from + piece * STAGING_BYTES, size(piece));
+        else
+            host_copy(to + piece * STAGING_BYTES, buffer(piece), size(piece));
     };
     for (Offset piece = 0; piece < pieces; piece++) {
         const size_t at = piece * STAGING_BYTES;
         if (upload) on_host(piece);
-        gpu_check(device, cudaMemcpyAsync(upload ? to + at : buffer(piece), upload ? buffer(piece) : from + at,
-                                          size(piece), cudaMemcpyDefault, gpu->stream));
+        gpu_check(device,
+                  cudaMemcpyAsync(upload ? to + at : buffer(piece), upload ? buffer(piece) : from + at,
+                                  size(piece), cudaMemcpyDefault, gpu->stream));
         gpu_check(device, cudaEventRecord(gpu->staged[piece % 2], gpu->stream));
         if (!upload && piece > 0) on_host(piece - 1);
     }

@@ -4,16 +4,19 @@
 enum { STRIP = 1024, LANES = 8, PARTS = 64, PAIRS_A_PASS = 32 };
 
 Basis basis_create(Arena *arena, Index rows, int log2_width, int capacity) {
-    const Offset stride = (divide_up((Offset)rows << log2_width, 64) | 1) * 64; /* odd, to spread over cache sets */
+    const Offset stride =
+        (divide_up((Offset)rows << log2_width, 64) | 1) * 64; /* odd, to spread over cache sets */
     return (Basis){rows, capacity, stride, DEVICE_NEW(arena, double, stride *capacity)};
 }
 
 KERNEL double stored(const Basis *basis, bool single, int l, Offset i) {
-    return single ? ((const float *)basis->vectors)[l * basis->stride + i] : ((const double *)basis->vectors)[l * basis->stride + i];
+    return single ? ((const float *)basis->vectors)[l * basis->stride + i]
+                  : ((const double *)basis->vectors)[l * basis->stride + i];
 }
 
 /* Elements [first, end) of all columns. Lane i % 8 belongs to one column, and the lanes vectorise. */
-KERNEL void project_strip(const Basis *basis, bool single, int l, int last, const double *w, Offset first, Offset end, double (*sum)[LANES]) {
+KERNEL void project_strip(const Basis *basis, bool single, int l, int last, const double *w, Offset first,
+                          Offset end, double (*sum)[LANES]) {
     double along[LANES] = {0}, overlap[LANES] = {0};
     Offset i = first;
     for (; i + LANES <= end; i += LANES)
@@ -30,18 +33,21 @@ KERNEL void project_strip(const Basis *basis, bool single, int l, int last, cons
     }
 }
 
-CPU_VECTORISED static void project_part(const Basis *basis, const Projection *p, int from, int to, const double *w,
-                                        Offset first, Offset end, double (*sums)[2][LANES]) {
+CPU_VECTORISED static void project_part(const Basis *basis, const Projection *p, int from, int to,
+                                        const double *w, Offset first, Offset end, double (*sums)[2][LANES]) {
     for (Offset strip = first; strip < end; strip += STRIP)
         for (int l = from; l < to; l++)
             if (p->single)
                 project_strip(basis, true, l, p->size - 1, w, strip, MIN(strip + STRIP, end), sums[l - from]);
             else
-                project_strip(basis, false, l, p->size - 1, w, strip, MIN(strip + STRIP, end), sums[l - from]);
+                project_strip(basis, false, l, p->size - 1, w, strip, MIN(strip + STRIP, end),
+                              sums[l - from]);
 }
 
 static int parts_of(Offset count) { return MIN(PARTS, cpu_parts(2 * count)); }
-static Offset part_start(Offset count, int part) { return MIN(count, divide_up(count, LANES) * part / parts_of(count) * LANES); }
+static Offset part_start(Offset count, int part) {
+    return MIN(count, divide_up(count, LANES) * part / parts_of(count) * LANES);
+}
 
 /* Live columns all have the same size. */
 void basis_project(const Basis *basis, const Batch *batch, Projection *p, const double *w) {
@@ -56,7 +62,8 @@ void basis_project(const Basis *basis, const Batch *batch, Projection *p, const 
 #pragma omp parallel for ordered schedule(static, 1) if (parts_of(count) > 1)
         for (int part = 0; part < parts_of(count); part++) {
             double sums[PAIRS_A_PASS][2][LANES] = {{{0}}};
-            project_part(basis, live, from, to, w, part_start(count, part), part_start(count, part + 1), sums);
+            project_part(basis, live, from, to, w, part_start(count, part), part_start(count, part + 1),
+                         sums);
 #pragma omp ordered
             for (int k = 0; k < LANES; k++) {
                 const Projection *own = projection_of(*batch, k % width, p);
@@ -70,12 +77,13 @@ void basis_project(const Basis *basis, const Batch *batch, Projection *p, const 
 }
 
 /* `length` elements from `first`, `step` apart. Returns the sum of their squares. */
-KERNEL double combine_strip(const Basis *basis, bool single, const Projection *p, const double *w, double *out, bool append,
-                            Offset first, Offset length, Offset step) {
+KERNEL double combine_strip(const Basis *basis, bool single, const Projection *p, const double *w,
+                            double *out, bool append, Offset first, Offset length, Offset step) {
     double sum[STRIP], square = 0;
     for (Offset k = 0; k < length; k++) sum[k] = w ? p->scale * w[first + k * step] : 0;
     for (int l = 0; l < p->size; l++)
-        for (Offset k = 0; k < length; k++) sum[k] += p->coefficient[l] * stored(basis, single, l, first + k * step);
+        for (Offset k = 0; k < length; k++)
+            sum[k] += p->coefficient[l] * stored(basis, single, l, first + k * step);
     for (Offset k = 0; k < length; k++) {
         const double value = basis_append(*basis, single, p->size, first + k * step, sum[k], append);
         out[first + k * step] = value, square += value * value;
@@ -83,8 +91,8 @@ KERNEL double combine_strip(const Basis *basis, bool single, const Projection *p
     return square;
 }
 
-CPU_VECTORISED static double combine_part(const Basis *basis, const Projection *p, const double *w, double *out, bool append,
-                                          Offset first, Offset end, Offset step) {
+CPU_VECTORISED static double combine_part(const Basis *basis, const Projection *p, const double *w,
+                                          double *out, bool append, Offset first, Offset end, Offset step) {
     double square = 0;
     for (; first < end; first += STRIP * step) {
         const Offset length = MIN(STRIP, divide_up(end - first, step));
@@ -94,7 +102,8 @@ CPU_VECTORISED static double combine_part(const Basis *basis, const Projection *
     return square;
 }
 
-void basis_combine(const Basis *basis, const Batch *batch, Projection *p, const double *w, double *out, bool append) {
+void basis_combine(const Basis *basis, const Batch *batch, Projection *p, const double *w, double *out,
+                   bool append) {
     if (RAN_ON_GPU(batch->device, basis_combine_on_gpu(basis, batch, p, w, out, append))) return;
     const int width = 1 << batch->log2_width;
     const Offset count = (Offset)basis->rows * width;
@@ -103,7 +112,8 @@ void basis_combine(const Basis *basis, const Batch *batch, Projection *p, const 
         cpu_part_clear(batch, part);
         for (int column = 0; column < width; column++)
             if (!batch_halted(*batch, column))
-                *cpu_part_sums(batch, part, column) = combine_part(basis, projection_of(*batch, column, p), w, out, append,
+                *cpu_part_sums(batch, part, column) =
+                    combine_part(basis, projection_of(*batch, column, p), w, out, append,
                                  part_start(count, part) + column, part_start(count, part + 1), width);
     }
     dots_from_parts(batch, parts_of(count), &(Dots){.product = &p->square});

@@ -5,8 +5,9 @@ enum { GROUP = 8, MAX_PROJECTING_BLOCKS = MAX_SUMMING_BLOCKS * MAX_SUMS / (2 * G
 
 /* Vectors [first, first + GROUP) against w and the last vector. */
 template <class Value>
-static __device__ __forceinline__ void project_group(const Basis &basis, int first, int size, const double *w, Offset i,
-                                                     Offset count, Offset step, double (&sum)[2 * GROUP]) {
+static __device__ __forceinline__ void project_group(const Basis &basis, int first, int size, const double *w,
+                                                     Offset i, Offset count, Offset step,
+                                                     double (&sum)[2 * GROUP]) {
     constexpr int AHEAD = 16 / sizeof(Value);
     const Value *group = (const Value *)basis.vectors + first * basis.stride;
     const Value *last = (const Value *)basis.vectors + (size - 1) * basis.stride;
@@ -18,17 +19,20 @@ static __device__ __forceinline__ void project_group(const Basis &basis, int fir
             const Offset at = i + a * step;
             own[a] = at < count ? w[at] : 0, newest[a] = at < count ? last[at] : 0;
 #pragma unroll
-            for (int k = 0; k < GROUP; k++) u[a][k] = at < count && first + k < size ? group[k * basis.stride + at] : 0;
+            for (int k = 0; k < GROUP; k++)
+                u[a][k] = at < count && first + k < size ? group[k * basis.stride + at] : 0;
         }
 #pragma unroll
         for (int a = 0; a < AHEAD; a++)
 #pragma unroll
-            for (int k = 0; k < GROUP; k++) sum[k] += u[a][k] * own[a], sum[GROUP + k] += u[a][k] * (double)newest[a];
+            for (int k = 0; k < GROUP; k++)
+                sum[k] += u[a][k] * own[a], sum[GROUP + k] += u[a][k] * (double)newest[a];
     }
 }
 
 /* Blocks are dealt out to groups of vectors. The groups move through w together, and share it in L2. */
-static __global__ void __launch_bounds__(BLOCK, 2) project_kernel(Basis basis, Batch batch, Projection *first, const double *w, double *block_sums) {
+static __global__ void __launch_bounds__(BLOCK, 2)
+    project_kernel(Basis basis, Batch batch, Projection *first, const double *w, double *block_sums) {
     const int width = 1 << batch.log2_width, column = threadIdx.x & (width - 1);
     await_earlier_kernels();
     const bool halted = batch_halted(batch, column);
@@ -45,13 +49,16 @@ static __global__ void __launch_bounds__(BLOCK, 2) project_kernel(Basis basis, B
     const Offset i = (Offset)member * BLOCK + threadIdx.x, step = (Offset)members * BLOCK;
     p.single ? project_group<float>(basis, group * GROUP, size, w, i, count, step, sum)
              : project_group<double>(basis, group * GROUP, size, w, i, count, step, sum);
-    if (!grid_sum(sum, width, block_sums + group * members * width * 2 * GROUP, member, members) || halted) return;
+    if (!grid_sum(sum, width, block_sums + group * members * width * 2 * GROUP, member, members) || halted)
+        return;
 #pragma unroll
     for (int k = 0; k < GROUP; k++)
-        if (group * GROUP + k < size) p.along[group * GROUP + k] = sum[k], p.overlap[group * GROUP + k] = sum[GROUP + k];
+        if (group * GROUP + k < size)
+            p.along[group * GROUP + k] = sum[k], p.overlap[group * GROUP + k] = sum[GROUP + k];
 }
 
-template <class Value> static __device__ __forceinline__ double combination(const Basis &basis, const Projection &p, Offset i) {
+template <class Value>
+static __device__ __forceinline__ double combination(const Basis &basis, const Projection &p, Offset i) {
     const Value *u = (const Value *)basis.vectors + i;
     double sum = 0;
     for (int first = 0; first < p.size; first += GROUP) {
@@ -66,7 +73,9 @@ template <class Value> static __device__ __forceinline__ double combination(cons
 }
 
 /* Runs from the end, where the projection has left the vectors in L2. */
-static __global__ void __launch_bounds__(BLOCK) combine_kernel(Basis basis, Batch batch, Projection *first, const double *w, double *out, bool append, double *block_sums) {
+static __global__ void __launch_bounds__(BLOCK)
+    combine_kernel(Basis basis, Batch batch, Projection *first, const double *w, double *out, bool append,
+                   double *block_sums) {
     const int width = 1 << batch.log2_width, column = threadIdx.x & (width - 1);
     await_earlier_kernels();
     const bool halted = batch_halted(batch, column);
@@ -77,22 +86,28 @@ static __global__ void __launch_bounds__(BLOCK) combine_kernel(Basis basis, Batc
     for (Offset piece = divide_up(count, BLOCK) - 1 - blockIdx.x; piece >= 0 && !halted; piece -= gridDim.x) {
         const Offset i = piece * BLOCK + threadIdx.x;
         if (i >= count) continue;
-        const double own = w ? w[i] : 0, sum = p.single ? combination<float>(basis, p, i) : combination<double>(basis, p, i);
+        const double own = w ? w[i] : 0,
+                     sum = p.single ? combination<float>(basis, p, i) : combination<double>(basis, p, i);
         const double value = basis_append(basis, p.single, p.size, i, w ? p.scale * own + sum : sum, append);
         out[i] = value, square[0] += value * value;
     }
-    if (grid_sum(square, width, block_sums, blockIdx.x, gridDim.x) && !halted) projection_of(batch, column, first)->square = square[0];
+    if (grid_sum(square, width, block_sums, blockIdx.x, gridDim.x) && !halted)
+        projection_of(batch, column, first)->square = square[0];
 }
 
 void basis_project_on_gpu(const Basis *basis, const Batch *batch, Projection *p, const double *w) {
     Device *device = batch->device;
-    const Offset groups = divide_up(basis->capacity, GROUP), wanted = groups * divide_up((Offset)basis->rows << batch->log2_width, 2 * BLOCK);
-    const int blocks = gpu_resident_blocks(device, (const void *)project_kernel, BLOCK, MIN(wanted, MAX_PROJECTING_BLOCKS));
+    const Offset groups = divide_up(basis->capacity, GROUP),
+                 wanted = groups * divide_up((Offset)basis->rows << batch->log2_width, 2 * BLOCK);
+    const int blocks =
+        gpu_resident_blocks(device, (const void *)project_kernel, BLOCK, MIN(wanted, MAX_PROJECTING_BLOCKS));
     launch(device, project_kernel, {MAX(blocks, groups)}, *basis, *batch, p, w, device->gpu->block_sums);
 }
 
-void basis_combine_on_gpu(const Basis *basis, const Batch *batch, Projection *p, const double *w, double *out, bool append) {
+void basis_combine_on_gpu(const Basis *basis, const Batch *batch, Projection *p, const double *w, double *out,
+                          bool append) {
     Device *device = batch->device;
     const Offset wanted = divide_up((Offset)basis->rows << batch->log2_width, BLOCK);
-    launch(device, combine_kernel, {gpu_resident_blocks(device, (const void *)combine_kernel, BLOCK, wanted)}, *basis, *batch, p, w, out, append, device->gpu->block_sums);
+    launch(device, combine_kernel, {gpu_resident_blocks(device, (const void *)combine_kernel, BLOCK, wanted)},
+           *basis, *batch, p, w, out, append, device->gpu->block_sums);
 }

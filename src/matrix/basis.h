@@ -40,9 +40,11 @@ void basis_project(const Basis *basis, const Batch *batch, Projection *p, const 
 
 /* out = scale w + sum of coefficient[l] u_l, and `square`. NULL drops w. With `append`, out is
  * rounded as the basis stores it and becomes u_size, if there is room; `size` stays as it is. */
-void basis_combine(const Basis *basis, const Batch *batch, Projection *p, const double *w, double *out, bool append);
+void basis_combine(const Basis *basis, const Batch *batch, Projection *p, const double *w, double *out,
+                   bool append);
 
 void basis_project_on_gpu(const Basis *basis, const Batch *batch, Projection *p, const double *w);
-void basis_combine_on_gpu(const Basis *basis, const Batch *batch, Projection *p, const double *w, double *out, bool append);
+void basis_combine_on_gpu(const Basis *basis, const Batch *batch, Projection *p, const double *w, double *out,
+                          bool append);
 
 C_END

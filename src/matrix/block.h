@@ -5,7 +5,9 @@
 
 /* function(b, ...) with b a constant. */
 #define WITH_BLOCK(block, function, ...)                                                                     \
-    ((block) == 1 ? function(1, __VA_ARGS__) : (block) == 2 ? function(2, __VA_ARGS__) : function(3, __VA_ARGS__))
+    ((block) == 1   ? function(1, __VA_ARGS__)                                                               \
+     : (block) == 2 ? function(2, __VA_ARGS__)                                                               \
+                    : function(3, __VA_ARGS__))
 
 KERNEL void block_copy(int b, const double *from, double *to) {
     for (int k = 0; k < b * b; k++) to[k] = from[k];

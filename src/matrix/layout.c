@@ -10,13 +10,16 @@ KERNEL double scaled(Layout layout, Index row, Index column, double value) {
 
 KERNEL void place_value(int b, Layout layout, Matrix a, Matrix laid, Offset entry) {
     const Index row = row_of(a.pattern, entry), column = a.pattern.column[entry];
-    const Offset at = laid.pattern.column == a.pattern.column
-                          ? entry
-                          : entry_at(laid.pattern, permuted(layout.place, row / b), permuted(layout.place, column / b));
+    const Offset at =
+        laid.pattern.column == a.pattern.column
+            ? entry
+            : entry_at(laid.pattern, permuted(layout.place, row / b), permuted(layout.place, column / b));
     laid.value[(at * b + row % b) * b + column % b] = scaled(layout, row, column, a.value[entry]);
 }
 
-MAP_KERNEL(lay_value, Layout layout, Matrix a, Matrix laid) { WITH_BLOCK(laid.block, place_value, layout, a, laid, i); }
+MAP_KERNEL(lay_value, Layout layout, Matrix a, Matrix laid) {
+    WITH_BLOCK(laid.block, place_value, layout, a, laid, i);
+}
 
 #if HOST_CODE
 
@@ -30,12 +33,15 @@ static Pattern node_pattern(Arena *arena, const Matrix *a, const Survey *survey,
     return mirrored || !survey->whole_diagonal ? pattern_completed(arena, nodes, mirrored) : nodes;
 }
 
-static void lay_out(Arena *arena, const Layout *layout, Laid *laid, Pattern nodes, const Survey *survey, bool mirrored) {
+static void lay_out(Arena *arena, const Layout *layout, Laid *laid, Pattern nodes, const Survey *survey,
+                    bool mirrored) {
     /* Mirroring can lengthen a row without bound. */
-    const Index longest = mirrored && !survey->symmetric_pattern ? nodes.rows : survey->longest_row / layout->block + 1;
+    const Index longest =
+        mirrored && !survey->symmetric_pattern ? nodes.rows : survey->longest_row / layout->block + 1;
     laid->symmetric_pattern = mirrored || survey->symmetric_pattern;
     laid->matrix.block = layout->block;
-    laid->matrix.pattern = layout->order ? pattern_permuted(arena, nodes, layout->order, layout->place, longest) : nodes;
+    laid->matrix.pattern =
+        layout->order ? pattern_permuted(arena, nodes, layout->order, layout->place, longest) : nodes;
     pattern_find_diagonal(arena, &laid->matrix.pattern);
     laid->matrix.value = DEVICE_NEW(arena, double, matrix_values(&laid->matrix));
 }
@@ -55,30 +61,39 @@ static bool colouring_pays(Device *device, Pattern graph, int block, Levels natu
 }
 
 /* `local` lists the nodes so that neighbours are near each other, or is NULL. */
-static void schedule(Arena *arena, Arena *passing, Layout *layout, Pattern graph, const Index *local, SweepKind kind) {
+static void schedule(Arena *arena, Arena *passing, Layout *layout, Pattern graph, const Index *local,
+                     SweepKind kind) {
     Device *device = arena->device;
     const bool rcm = layout->ordering == ORDERING_RCM;
     Levels levels = {0};
     if (layout->ordering != ORDERING_COLOR)
-        levels = levels_of_order(passing, graph, rcm ? local : NULL, rcm ? permutation_inverse(passing, local, graph.rows) : NULL);
+        levels = levels_of_order(passing, graph, rcm ? local : NULL,
+                                 rcm ? permutation_inverse(passing, local, graph.rows) : NULL);
     if (layout->ordering == ORDERING_AUTO)
-        layout->ordering = colouring_pays(device, graph, layout->block, levels) ? ORDERING_COLOR : ORDERING_NATURAL;
+        layout->ordering =
+            colouring_pays(device, graph, layout->block, levels) ? ORDERING_COLOR : ORDERING_NATURAL;
     if (layout->ordering == ORDERING_COLOR) levels = levels_by_colouring(passing, graph);
     layout->order = DEVICE_NEW(arena, Index, graph.rows);
     MAP(device, list_nodes, graph.rows, local, layout->order);
-    layout->schedule = schedule_create(arena, graph, layout->block, levels, kind, rcm || (layout->ordering == ORDERING_NATURAL && !local), layout->order);
+    layout->schedule =
+        schedule_create(arena, graph, layout->block, levels, kind,
+                        rcm || (layout->ordering == ORDERING_NATURAL && !local), layout->order);
 }
 
-void layout_create(Arena *arena, Layout *layout, Laid *laid, const Matrix *a, const Survey *survey, LayoutRequest request) {
+void layout_create(Arena *arena, Layout *layout, Laid *laid, const Matrix *a, const Survey *survey,
+                   LayoutRequest request) {
     *layout = (Layout){.rows = a->pattern.rows, .block = request.block, .ordering = request.ordering};
-    const bool free_to_move = request.sweeps || !request.numbering_matters || request.ordering == ORDERING_AUTO;
+    const bool free_to_move =
+        request.sweeps || !request.numbering_matters || request.ordering == ORDERING_AUTO;
     const bool renumber = request.ordering == ORDERING_RCM ||
-                          (free_to_move && survey->scattered && layout->rows >= FEWEST_ROWS_TO_RENUMBER && TUNE("K_RENUMBER", 1));
+                          (free_to_move && survey->scattered && layout->rows >= FEWEST_ROWS_TO_RENUMBER &&
+                           TUNE("K_RENUMBER", 1));
     const bool colour = request.ordering == ORDERING_COLOR && request.numbering_matters;
     Arena *passing = arena_nested(arena);
     const Pattern nodes = node_pattern(passing, a, survey, request.block, request.mirrored);
     if (request.sweeps || colour || renumber) {
-        const Pattern graph = request.mirrored || survey->symmetric_pattern ? nodes : pattern_completed(passing, nodes, true);
+        const Pattern graph =
+            request.mirrored || survey->symmetric_pattern ? nodes : pattern_completed(passing, nodes, true);
         Index *local = renumber ? ordering_rcm(request.sweeps || colour ? passing : arena, graph) : NULL;
         if (request.sweeps || colour)
             schedule(arena, passing, layout, graph, local, request.sweep_kind);

@@ -20,9 +20,9 @@ typedef struct {
 typedef struct {
     Index rows; /* unknowns */
     int block;
-    Ordering ordering;    /* never ORDERING_AUTO */
-    Index *order, *place; /* of nodes: new to old, and old to new; NULL for the identity */
-    Schedule *schedule;   /* with sweeps */
+    Ordering ordering;                /* never ORDERING_AUTO */
+    Index *order, *place;             /* of nodes: new to old, and old to new; NULL for the identity */
+    Schedule *schedule;               /* with sweeps */
     double *row_scale, *column_scale; /* R and C, by the caller's unknowns; NULL until layout_scale */
 } Layout;
 
@@ -33,7 +33,8 @@ typedef struct {
 } Laid;
 
 /* Chooses the layout for a's pattern, and lays that pattern out. */
-void layout_create(Arena *arena, Layout *layout, Laid *laid, const Matrix *a, const Survey *survey, LayoutRequest request);
+void layout_create(Arena *arena, Layout *layout, Laid *laid, const Matrix *a, const Survey *survey,
+                   LayoutRequest request);
 
 /* Lays out the pattern of another matrix, which has whole blocks of the layout's size too. */
 void layout_pattern(Arena *arena, const Layout *layout, Laid *laid, const Matrix *a, const Survey *survey);
@@ -58,8 +59,10 @@ KERNEL Offset layout_place(Layout layout, Offset unknown) {
 }
 
 /* to = P S from, and to = S P^T from, where S is diagonal in the caller's numbering, or NULL. */
-void layout_enter(const Layout *layout, const Batch *batch, const double *scale, const double *from, double *to);
-void layout_leave(const Layout *layout, const Batch *batch, const double *scale, const double *from, double *to);
+void layout_enter(const Layout *layout, const Batch *batch, const double *scale, const double *from,
+                  double *to);
+void layout_leave(const Layout *layout, const Batch *batch, const double *scale, const double *from,
+                  double *to);
 
 /* `inverse` approximates the inverse of a laid matrix; the result does so for the caller's matrix.
  * A NULL `inverse` is the identity. */

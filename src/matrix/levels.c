@@ -5,7 +5,8 @@ typedef struct {
     Index next, level;
 } Climb;
 
-WAVE_KERNEL(find_level, Climb, Pattern graph, const Index *order, const Index *place, Index *level, Offset *count) {
+WAVE_KERNEL(find_level, Climb, Pattern graph, const Index *order, const Index *place, Index *level,
+            Offset *count) {
     const Index node = permuted(order, i), length = row_length(graph, node);
     for (const Index *neighbour = graph.column + graph.start[node]; state->next < length; state->next++) {
         const Index other = neighbour[state->next];
@@ -28,7 +29,8 @@ typedef struct {
 
 WAVE_KERNEL(find_colour, Palette, Pattern graph, Index *colour, Offset *count) {
     for (;; state->first += 64, state->next = 0, state->taken = 0) {
-        for (const Index *neighbour = graph.column + graph.start[i]; neighbour[state->next] < i; state->next++) {
+        for (const Index *neighbour = graph.column + graph.start[i]; neighbour[state->next] < i;
+             state->next++) {
             const Index theirs = peek_index(colour + neighbour[state->next]);
             if (theirs == PENDING_INDEX) return false;
             if ((uint32_t)(theirs - state->first) < 64) state->taken |= 1ULL << (theirs - state->first);

@@ -60,7 +60,9 @@ KERNEL Offset diagonal_entry(Pattern p, Offset row) { return p.start[row] + p.be
 KERNEL Index permuted(const Index *permutation, Offset i) { return permutation ? permutation[i] : (Index)i; }
 
 /* Sorts like (row, column). */
-KERNEL uint64_t entry_key(Offset row, Index column, int column_bits) { return (uint64_t)row << column_bits | column; }
+KERNEL uint64_t entry_key(Offset row, Index column, int column_bits) {
+    return (uint64_t)row << column_bits | column;
+}
 
 /* Sets `hint` from rows, entries and start. */
 void pattern_index(Arena *arena, Pattern *p);
@@ -70,7 +72,8 @@ void pattern_find_diagonal(Arena *arena, Pattern *p);
 
 /* The pattern of sorted entry_keys, with column_bits = bits_below(columns); repeats become one entry.
  * If `first` is given, keys [first[e], first[e + 1]) are those of entry e. */
-Pattern pattern_from_keys(Arena *arena, Index rows, Index columns, const uint64_t *keys, Offset count, Offset **first);
+Pattern pattern_from_keys(Arena *arena, Index rows, Index columns, const uint64_t *keys, Offset count,
+                          Offset **first);
 
 /* p with its whole diagonal and, if `mirrored`, its transpose. */
 Pattern pattern_completed(Arena *arena, Pattern p, bool mirrored);

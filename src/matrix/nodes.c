@@ -5,7 +5,8 @@
 KERNEL bool in_whole_block(Pattern p, Offset entry, int block) {
     const Index row = row_of(p, entry), first_row = row - row % block, k = (Index)(entry - p.start[row]);
     const Index length = row_length(p, row);
-    if (length % block || length != row_length(p, first_row) || length != row_length(p, first_row + (row + 1) % block))
+    if (length % block || length != row_length(p, first_row) ||
+        length != row_length(p, first_row + (row + 1) % block))
         return false;
     const Index leading = p.column[p.start[first_row] + k - k % block];
     return leading % block == 0 && p.column[entry] == leading + k % block;
@@ -15,7 +16,9 @@ MAP_KERNEL(check_blocks, Pattern p, int block, Index *broken) {
     if (!(block == 2 ? in_whole_block(p, i, 2) : in_whole_block(p, i, 3))) publish_index(broken, 1);
 }
 
-MAP_KERNEL(node_start, Pattern p, int block, Offset *start) { start[i] = p.start[i * block] / (block * block); }
+MAP_KERNEL(node_start, Pattern p, int block, Offset *start) {
+    start[i] = p.start[i * block] / (block * block);
+}
 
 MAP_KERNEL(node_column, Pattern p, int block, Pattern nodes) {
     const Offset node = row_of(nodes, i);
@@ -38,14 +41,16 @@ static bool has_blocks(Device *device, Pattern p, int block, Offset entries) {
 int pattern_block(Device *device, Pattern p) {
     for (int block = MAX_BLOCK; block > 1; block--)
         if (p.rows % block == 0 && p.entries % (block * block) == 0 &&
-            (p.entries < 256LL * GLANCE || has_blocks(device, p, block, GLANCE)) && has_blocks(device, p, block, p.entries))
+            (p.entries < 256LL * GLANCE || has_blocks(device, p, block, GLANCE)) &&
+            has_blocks(device, p, block, p.entries))
             return block;
     return 1;
 }
 
 Pattern pattern_of_nodes(Arena *arena, Pattern p, int block) {
     if (block == 1) return p;
-    Pattern nodes = {.rows = p.rows / block, .columns = p.columns / block, .entries = p.entries / (block * block)};
+    Pattern nodes = {
+        .rows = p.rows / block, .columns = p.columns / block, .entries = p.entries / (block * block)};
     nodes.start = DEVICE_NEW(arena, Offset, nodes.rows + 1LL);
     nodes.column = DEVICE_NEW(arena, Index, nodes.entries);
     MAP(arena->device, node_start, nodes.rows + 1LL, p, block, nodes.start);

@@ -31,7 +31,8 @@ struct Operator {
     bool calls_host; /* so that it cannot be part of a recorded graph */
 };
 
-static inline void apply(const Operator *a, const Batch *batch, const double *x, double *y, const Dots *dots) {
+static inline void apply(const Operator *a, const Batch *batch, const double *x, double *y,
+                         const Dots *dots) {
     a->apply(a, batch, x, y, dots);
 }
 
@@ -41,7 +42,25 @@ void take_dots(const Batch *batch, Index rows, const double *y, const Dots *dots
 /* Stores the dots that a loop of the CPU back end has left in its part sums. */
 void dots_from_parts(const Batch *batch, int parts, const Dots *dots);
 
+void vector_clear(const Batch *batch, Index rows, double *v);
 void vector_copy(const Batch *batch, Index rows, const double *from, double *to);
+
+/* y = diag(values) x */
+typedef struct {
+    Operator base;
+    const double *values;
+} Diagonal;
+
+const Operator *diagonal_operator(Diagonal *d, Index rows, const double *values);
+
+/* y = outer (inner x), by way of the vector `between`. It has no transpose. */
+typedef struct {
+    Operator base;
+    const Operator *outer, *inner;
+    double *between;
+} Composed;
+
+Operator *composed_operator(Composed *c, const Operator *outer, const Operator *inner, double *between);
 
 static inline double *vector_new(Arena *arena, Index rows, int log2_width) {
     return DEVICE_NEW(arena, double, (Offset)rows << log2_width);

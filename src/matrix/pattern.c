@@ -18,7 +18,8 @@ MAP_KERNEL(keep_new_key, const uint64_t *keys, Offset count, const Offset *entry
     if (first) first[entry[i]] = i;
 }
 
-MAP_KERNEL(start_from_keys, const uint64_t *keys, Offset count, const Offset *entry, int bits, Offset *start) {
+MAP_KERNEL(start_from_keys, const uint64_t *keys, Offset count, const Offset *entry, int bits,
+           Offset *start) {
     start[i] = entry[lower_bound_key(keys, 0, count, entry_key(i, 0, bits))];
 }
 
@@ -29,7 +30,9 @@ MAP_KERNEL(list_keys, Pattern p, const Index *place, bool mirrored, int bits, ui
 
 MAP_KERNEL(list_diagonal_keys, int bits, uint64_t *keys) { keys[i] = entry_key(i, (Index)i, bits); }
 
-MAP_KERNEL(permuted_length, Pattern p, const Index *order, Offset *length) { length[i] = row_length(p, order[i]); }
+MAP_KERNEL(permuted_length, Pattern p, const Index *order, Offset *length) {
+    length[i] = row_length(p, order[i]);
+}
 
 MAP_KERNEL(rename_column, Pattern p, Pattern to, const Index *order, const Index *place, Index *renamed) {
     const Index row = row_of(to, i);
@@ -73,7 +76,8 @@ void pattern_find_diagonal(Arena *arena, Pattern *p) {
     MAP(arena->device, count_below, p->rows, *p);
 }
 
-Pattern pattern_from_keys(Arena *arena, Index rows, Index columns, const uint64_t *keys, Offset count, Offset **first) {
+Pattern pattern_from_keys(Arena *arena, Index rows, Index columns, const uint64_t *keys, Offset count,
+                          Offset **first) {
     Device *device = arena->device;
     Holding *mark = scratch_mark(device);
     const int bits = bits_below(columns);
@@ -91,7 +95,8 @@ Pattern pattern_from_keys(Arena *arena, Index rows, Index columns, const uint64_
 }
 
 /* The union of the chosen images of p, renumbered by `place`. */
-static Pattern pattern_by_sorting(Arena *arena, Pattern p, const Index *place, bool itself, bool mirror, bool diagonal) {
+static Pattern pattern_by_sorting(Arena *arena, Pattern p, const Index *place, bool itself, bool mirror,
+                                  bool diagonal) {
     Device *device = arena->device;
     Holding *mark = scratch_mark(device);
     const Index rows = itself ? p.rows : p.columns, columns = itself ? p.columns : p.rows;

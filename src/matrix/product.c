@@ -15,13 +15,15 @@ KERNEL void multiply_slots(int b, bool single, int log2_width, const Sliced *m, 
     for (int r = 0; r < b; r++) memset(sum[r], 0, sizeof sum[r]);
     for (Offset step = 0; step < s.steps; step++) {
         const Index base = m->base[s.first_step + step];
-        const int16_t *low = m->low + s.first_entry + step * slots, *high = m->high + s.first_entry + step * slots;
+        const int16_t *low = m->low + s.first_entry + step * slots,
+                      *high = m->high + s.first_entry + step * slots;
         const Offset first = slice_value_at(s, b * b, step, 0, 0);
 #define MULTIPLY_STEP(column)                                                                                \
     for (int slot = 0; slot < slots; slot++)                                                                 \
         for (int r = 0; r < b; r++)                                                                          \
             for (int k = 0; k < b; k++)                                                                      \
-    sum[r][slot] += value_at(single, m->value, first + (r * b + k) * slots + slot) * x[element_of(b, column, k, log2_width, 0)]
+    sum[r][slot] += value_at(single, m->value, first + (r * b + k) * slots + slot) *                         \
+                    x[element_of(b, column, k, log2_width, 0)]
         if (!s.irregular)
             MULTIPLY_STEP((Offset)base + slot);
         else if (!s.wide)
@@ -41,7 +43,8 @@ KERNEL void multiply_slice(int b, int log2_width, const Sliced *m, Slice s, cons
         multiply_slots(b, false, log2_width, m, s, p->x + column, sum);
     for (int slots = slice_slots(s); slots > s.rows; slots /= 2)
         for (int r = 0; r < b; r++)
-            for (Offset slot = 0; slot < slots / 2; slot++) sum[r][slot] = sum[r][2 * slot] + sum[r][2 * slot + 1];
+            for (Offset slot = 0; slot < slots / 2; slot++)
+                sum[r][slot] = sum[r][2 * slot] + sum[r][2 * slot + 1];
     for (Offset row = 0; row < s.rows; row++) {
         double term[MAX_BLOCK];
         product_terms(b, p, s.first_row + row, log2_width, column, term);
@@ -72,7 +75,8 @@ CPU_VECTORISED static void multiply_slices(const Sliced *m, const Batch *batch, 
     memcpy(cpu_part_sums(batch, part, 0), dots, sizeof dots[0] << log2_width);
 }
 
-void sliced_product_range(const Sliced *m, const Batch *batch, const Product *p, const Dots *dots, Offset first, Offset end) {
+void sliced_product_range(const Sliced *m, const Batch *batch, const Product *p, const Dots *dots,
+                          Offset first, Offset end) {
     if (RAN_ON_GPU(batch->device, sliced_product_on_gpu(m, batch, p, dots, first, end))) return;
     const Offset count = end - first;
     const int parts = (int)MIN(MAX_PARTS, MAX(1, count / SLICES_A_PART));
@@ -88,7 +92,9 @@ void sliced_product(const Sliced *m, const Batch *batch, const Product *p, const
     sliced_product_range(m, batch, p, dots, 0, m->slices);
 }
 
-void sliced_product_in_order(const Sliced *m, const Batch *batch, const Product *p, const Dots *dots, bool backward) {
-    multiply_slices(m, batch, *p, dots ? dots->with : NULL, backward ? m->slices - 1 : 0, m->slices, backward ? -1 : 1, 0);
+void sliced_product_in_order(const Sliced *m, const Batch *batch, const Product *p, const Dots *dots,
+                             bool backward) {
+    multiply_slices(m, batch, *p, dots ? dots->with : NULL, backward ? m->slices - 1 : 0, m->slices,
+                    backward ? -1 : 1, 0);
     dots_from_parts(batch, 1, dots);
 }

@@ -9,8 +9,8 @@
 #endif
 
 template <int B, class Value>
-static __device__ __forceinline__ void multiply_slot(const Sliced &m, const Slice &s, int slot, const double *x,
-                                                     int log2_width, double (&sum)[B]) {
+static __device__ __forceinline__ void multiply_slot(const Sliced &m, const Slice &s, int slot,
+                                                     const double *x, int log2_width, double (&sum)[B]) {
     constexpr int STEPS = B == 1 ? K_CHUNK : B == 2 ? 2 : sizeof(double) / sizeof(Value);
     for (Index step = 0; step < s.steps; step += STEPS) {
         Entries<B, Value, STEPS> entries;
@@ -20,7 +20,8 @@ static __device__ __forceinline__ void multiply_slot(const Sliced &m, const Slic
         for (int k = 0; k < STEPS; k++)
 #pragma unroll
             for (int r = 0; r < B; r++)
-                gathered[k][r] = k < entries.count ? x[element_of(B, entries.column[k], r, log2_width, 0)] : 0;
+                gathered[k][r] =
+                    k < entries.count ? x[element_of(B, entries.column[k], r, log2_width, 0)] : 0;
 #pragma unroll
         for (int k = 0; k < STEPS; k++) entries.multiply(k, gathered[k], sum);
     }
@@ -30,11 +31,14 @@ static __device__ __forceinline__ void multiply_slot(const Sliced &m, const Slic
  * Where a row has more lanes than that, the first of its warps does all of them. */
 template <int B, class Value, bool MANY>
 static __global__ void __launch_bounds__(BLOCK, K_BLOCKS)
-    product_kernel(Batch batch, Sliced m, Offset first, Offset count, bool downward, Product p, Dots dots, double *block_sums) {
+    product_kernel(Batch batch, Sliced m, Offset first, Offset count, bool downward, Product p, Dots dots,
+                   double *block_sums) {
     const int log2_width = MANY ? batch.log2_width : 0, width = 1 << log2_width, span = WARP >> log2_width;
     const int lane = threadIdx.x % WARP, column = lane & (width - 1);
     const Offset tasks = count << log2_width, warps = gridDim.x * (BLOCK / WARP);
-    const auto slice_of = [&](Offset task) { return m.slice + first + (downward ? count - 1 - (task >> log2_width) : task >> log2_width); };
+    const auto slice_of = [&](Offset task) {
+        return m.slice + first + (downward ? count - 1 - (task >> log2_width) : task >> log2_width);
+    };
     Offset task = blockIdx.x * (BLOCK / WARP) + threadIdx.x / WARP;
     Slice s = {};
     if (task < tasks) s = *slice_of(task);
@@ -52,7 +56,8 @@ static __global__ void __launch_bounds__(BLOCK, K_BLOCKS)
         if (writes) {
             product_terms(B, &p, node, log2_width, column, term);
 #pragma unroll
-            for (int r = 0; r < B; r++) with[r] = dots.with ? dots.with[element_of(B, node, r, log2_width, column)] : 0;
+            for (int r = 0; r < B; r++)
+                with[r] = dots.with ? dots.with[element_of(B, node, r, log2_width, column)] : 0;
         }
         if constexpr (MANY) {
             for (int more = 0; more < lanes && first_slot % lanes == 0; more += span)
@@ -69,16 +74,19 @@ static __global__ void __launch_bounds__(BLOCK, K_BLOCKS)
             dot[0] += with[r] * y, dot[1] += y * y;
         }
     }
-    if (dots.with && grid_sum(dot, width, block_sums, blockIdx.x, gridDim.x) && !halted) dots_store(dots, batch, column, dot);
+    if (dots.with && grid_sum(dot, width, block_sums, blockIdx.x, gridDim.x) && !halted)
+        dots_store(dots, batch, column, dot);
 }
 
-void sliced_product_on_gpu(const Sliced *m, const Batch *batch, const Product *p, const Dots *dots, Offset first, Offset end) {
+void sliced_product_on_gpu(const Sliced *m, const Batch *batch, const Product *p, const Dots *dots,
+                           Offset first, Offset end) {
     Device *device = batch->device;
     with_storage_of(m, [&](auto block, auto value) {
         constexpr int B = decltype(block)::value;
-        const auto kernel = batch->log2_width ? product_kernel<B, decltype(value), true> : product_kernel<B, decltype(value), false>;
+        const auto kernel = batch->log2_width ? product_kernel<B, decltype(value), true>
+                                              : product_kernel<B, decltype(value), false>;
         const Offset blocks = MAX(1, divide_up((end - first) << batch->log2_width, BLOCK / WARP));
-        launch(device, kernel, {gpu_resident_blocks(device, (const void *)kernel, BLOCK, blocks)}, *batch, *m, first,
-               end - first, gpu_turn(device), *p, dots ? *dots : Dots{}, device->gpu->block_sums);
+        launch(device, kernel, {gpu_resident_blocks(device, (const void *)kernel, BLOCK, blocks)}, *batch, *m,
+               first, end - first, gpu_turn(device), *p, dots ? *dots : Dots{}, device->gpu->block_sums);
     });
 }

@@ -1,7 +1,9 @@
 /* Reverse Cuthill-McKee. */
 #include "ordering.h"
 
-MAP_KERNEL(key_by_degree, Pattern graph, uint64_t *key, Index *node) { key[i] = row_length(graph, i), node[i] = (Index)i; }
+MAP_KERNEL(key_by_degree, Pattern graph, uint64_t *key, Index *node) {
+    key[i] = row_length(graph, i), node[i] = (Index)i;
+}
 
 MAP_KERNEL(reverse, const Index *from, Offset count, Index *to) { to[i] = from[count - 1 - i]; }
 
@@ -38,11 +40,13 @@ Index *ordering_rcm(Arena *arena, Pattern graph) {
     Holding *mark = scratch_mark(device);
     uint64_t *degree = DEVICE_NEW(&device->scratch, uint64_t, graph.rows);
     Index *seeds = DEVICE_NEW(&device->scratch, Index, graph.rows);
-    Index *forward = DEVICE_NEW(&device->scratch, Index, graph.rows), *order = DEVICE_NEW(arena, Index, graph.rows);
+    Index *forward = DEVICE_NEW(&device->scratch, Index, graph.rows),
+          *order = DEVICE_NEW(arena, Index, graph.rows);
     MAP(device, key_by_degree, graph.rows, graph, degree, seeds);
     device_sort(device, degree, seeds, graph.rows, bits_below(graph.rows + 1LL));
     bool done = false;
-    if (graph.rows >= FEWEST_NODES_FOR_GPU) (void)RAN_ON_GPU(device, done = cuthill_mckee_on_gpu(device, graph, seeds, forward));
+    if (graph.rows >= FEWEST_NODES_FOR_GPU)
+        (void)RAN_ON_GPU(device, done = cuthill_mckee_on_gpu(device, graph, seeds, forward));
     if (!done) cuthill_mckee_on_host(device, graph, seeds, forward);
     MAP(device, reverse, graph.rows, forward, graph.rows, order);
     scratch_release(device, mark);

@@ -13,7 +13,7 @@ struct Search {
     Pattern graph;
     const Index *seeds;
     Index *order;
-    Index *parent; /* its place in the order; -1 for a seed */
+    Index *parent;   /* its place in the order; -1 for a seed */
     Index *children; /* of each block's share of the frontier */
     Index *next_seed, *finished;
 };
@@ -65,7 +65,8 @@ __global__ void __launch_bounds__(THREADS) search(Search s, Index rounds) {
             grid.sync();
             continue;
         }
-        const Index share = divide_up(end - begin, gridDim.x), first = begin + blockIdx.x * share, last = MIN(first + share, end);
+        const Index share = divide_up(end - begin, gridDim.x), first = begin + blockIdx.x * share,
+                    last = MIN(first + share, end);
         for (Index place = first + threadIdx.x; place < last; place += THREADS) {
             const Index node = s.order[place];
 #pragma unroll 4
@@ -74,7 +75,8 @@ __global__ void __launch_bounds__(THREADS) search(Search s, Index rounds) {
         }
         grid.sync();
         Index own = 0, total;
-        for (Index place = first + threadIdx.x; place < last; place += THREADS) own += children_of(s, place, nullptr);
+        for (Index place = first + threadIdx.x; place < last; place += THREADS)
+            own += children_of(s, place, nullptr);
         scan(own, total);
         if (threadIdx.x == 0) s.children[blockIdx.x] = total;
         grid.sync();
@@ -98,7 +100,8 @@ __global__ void __launch_bounds__(THREADS) search(Search s, Index rounds) {
 bool cuthill_mckee_on_gpu(Device *device, Pattern graph, const Index *seeds, Index *order) {
     if (graph.rows >= UNCLAIMED) return false;
     const int blocks = MIN(device->processors, THREADS);
-    Index *words = DEVICE_FILLED(&device->scratch, Index, graph.rows + blocks + 2LL, UNCLAIMED_BYTE), finished = 0;
+    Index *words = DEVICE_FILLED(&device->scratch, Index, graph.rows + blocks + 2LL, UNCLAIMED_BYTE),
+          finished = 0;
     Index *children = words + graph.rows;
     const Search s = {graph, seeds, order, words, children, children + blocks, children + blocks + 1};
     /* A level costs the GPU about what 300 nodes cost the host. */

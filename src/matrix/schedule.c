@@ -48,25 +48,35 @@ static double slices_of(Pattern graph, int block) {
 /* Tiles pay if each spans many levels, so that they overlap in time. */
 static Choice tiling(Device *device, Pattern graph, int block, Levels levels, const Index *order) {
     const double slices = slices_of(graph, block);
-    const int wanted = TUNE("K_TILES", 0) ? TUNE("K_TILES", 0) : slices / levels.count < 4 ? 1 : (int)(2 * slices / levels.count);
+    const int wanted = TUNE("K_TILES", 0)          ? TUNE("K_TILES", 0)
+                       : slices / levels.count < 4 ? 1
+                                                   : (int)(2 * slices / levels.count);
     const Index tiles = MIN(MIN(wanted, TUNE("K_MAXTILES", 2) * device->processors), graph.rows);
     double segments = levels.count;
     if (tiles > 1) {
         Holding *mark = scratch_mark(device);
-        Offset *span = DEVICE_ZEROS(&device->scratch, Offset, 2LL * tiles), *seen = HOST_NEW(&device->scratch, Offset, 2LL * tiles);
+        Offset *span = DEVICE_ZEROS(&device->scratch, Offset, 2LL * tiles),
+               *seen = HOST_NEW(&device->scratch, Offset, 2LL * tiles);
         MAP(device, span_levels, graph.rows, levels, order, graph.rows, tiles, span);
         device_fetch(device, seen, span, 2 * sizeof *span * tiles);
         segments = 0;
-        for (Offset tile = 0; tile < tiles; tile++) segments += (double)(seen[2 * tile] + seen[2 * tile + 1] - levels.count + 1);
+        for (Offset tile = 0; tile < tiles; tile++)
+            segments += (double)(seen[2 * tile] + seen[2 * tile + 1] - levels.count + 1);
         scratch_release(device, mark);
     }
-    return (Choice){SWEEP_TILED, tiles, levels.count * fmax(TILED_LEVEL, TILED_SLICE * slices / segments) + TILE_CROSSING * tiles};
+    return (Choice){SWEEP_TILED, tiles,
+                    levels.count * fmax(TILED_LEVEL, TILED_SLICE * slices / segments) +
+                        TILE_CROSSING * tiles};
 }
 
-static Choice choose(Device *device, Pattern graph, int block, Levels levels, SweepKind kind, bool tileable, const Index *order) {
-    const Choice flat = {SWEEP_FLAT, 1, FLAT_LEVEL * levels.count}, by_levels = {SWEEP_LEVELS, 1, flat.latency};
-    if (kind == SWEEP_AUTO && !device->gpu) return graph.rows / levels.count >= CPU_WIDE_LEVEL ? by_levels : flat;
-    if (kind == SWEEP_LEVELS || (kind == SWEEP_AUTO && levels.count <= FEW_LEVELS && graph.entries > 1000000LL * levels.count / block / block))
+static Choice choose(Device *device, Pattern graph, int block, Levels levels, SweepKind kind, bool tileable,
+                     const Index *order) {
+    const Choice flat = {SWEEP_FLAT, 1, FLAT_LEVEL * levels.count},
+                 by_levels = {SWEEP_LEVELS, 1, flat.latency};
+    if (kind == SWEEP_AUTO && !device->gpu)
+        return graph.rows / levels.count >= CPU_WIDE_LEVEL ? by_levels : flat;
+    if (kind == SWEEP_LEVELS || (kind == SWEEP_AUTO && levels.count <= FEW_LEVELS &&
+                                 graph.entries > 1000000LL * levels.count / block / block))
         return by_levels;
     if (kind == SWEEP_FLAT || !tileable) return flat;
     const Choice tiled = tiling(device, graph, block, levels, order);
@@ -77,12 +87,14 @@ double schedule_latency(Device *device, Pattern graph, int block, Levels levels)
     return choose(device, graph, block, levels, SWEEP_AUTO, true, NULL).latency;
 }
 
-Schedule *schedule_create(Arena *arena, Pattern graph, int block, Levels levels, SweepKind kind, bool tileable, Index *order) {
+Schedule *schedule_create(Arena *arena, Pattern graph, int block, Levels levels, SweepKind kind,
+                          bool tileable, Index *order) {
     Device *device = arena->device;
     const Offset nodes = graph.rows;
     const Choice choice = choose(device, graph, block, levels, kind, tileable, order);
     Schedule *s = HOST_NEW(arena, Schedule, 1);
-    s->kind = choice.kind, s->levels = levels.count, s->stages = choice.kind == SWEEP_TILED ? choice.tiles : levels.count;
+    s->kind = choice.kind, s->levels = levels.count,
+    s->stages = choice.kind == SWEEP_TILED ? choice.tiles : levels.count;
 
     Holding *mark = scratch_mark(device);
     uint64_t *key = DEVICE_NEW(&device->scratch, uint64_t, nodes);

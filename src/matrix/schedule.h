@@ -24,7 +24,8 @@ typedef struct {
 
 /* Sorts `order`, a list of the nodes, into the schedule's order. If `tileable`, it arrives in the order
  * that the levels came from; otherwise it only breaks ties. */
-Schedule *schedule_create(Arena *arena, Pattern graph, int block, Levels levels, SweepKind kind, bool tileable, Index *order);
+Schedule *schedule_create(Arena *arena, Pattern graph, int block, Levels levels, SweepKind kind,
+                          bool tileable, Index *order);
 
 /* About how long one solve waits on the graph's depth, in microseconds. */
 double schedule_latency(Device *device, Pattern graph, int block, Levels levels);

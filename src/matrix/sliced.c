@@ -15,8 +15,8 @@ typedef struct {
 } Stretch;
 
 KERNEL Stretch stretch_of(Pattern p, Part part, Offset row) {
-    const Stretch s = {part == PART_UPPER ? diagonal_entry(p, row) + 1 : p.start[row], part_length(p, part, row),
-                       part == PART_OFF_DIAGONAL ? p.below[row] : INT32_MAX};
+    const Stretch s = {part == PART_UPPER ? diagonal_entry(p, row) + 1 : p.start[row],
+                       part_length(p, part, row), part == PART_OFF_DIAGONAL ? p.below[row] : INT32_MAX};
     return s;
 }
 
@@ -32,7 +32,8 @@ typedef struct {
 
 /* Cuts rows [first, end) into slices of that many lanes a row, which follow `at`. Writes them out if
  * `slice` is given, and returns where they end. */
-KERNEL Extent cut_group(Pattern p, Part part, Index first, Index end, int log2_lanes, Extent at, Slice *slice) {
+KERNEL Extent cut_group(Pattern p, Part part, Index first, Index end, int log2_lanes, Extent at,
+                        Slice *slice) {
     for (Offset row = first; row < end; row += SLOTS >> log2_lanes) {
         const int rows = (int)MIN(SLOTS >> log2_lanes, end - row);
         Index longest = 0, pilot = 0;
@@ -41,7 +42,8 @@ KERNEL Extent cut_group(Pattern p, Part part, Index first, Index end, int log2_l
             if (length > longest) longest = length, pilot = r;
         }
         const Index steps = (Index)((longest + (1LL << log2_lanes) - 1) >> log2_lanes);
-        const Slice s = {at.entries, at.steps, (Index)row, steps, (uint8_t)rows, (uint8_t)log2_lanes, (uint8_t)pilot, log2_lanes > 0, 0};
+        const Slice s = {at.entries,          at.steps,       (Index)row,     steps, (uint8_t)rows,
+                         (uint8_t)log2_lanes, (uint8_t)pilot, log2_lanes > 0, 0};
         if (slice) slice[at.slices] = s;
         at.slices++, at.steps += steps, at.entries += (Offset)steps * slice_slots(s);
     }
@@ -49,7 +51,8 @@ KERNEL Extent cut_group(Pattern p, Part part, Index first, Index end, int log2_l
 }
 
 /* The fewest lanes that keep within max_steps, or more where that saves enough padding. */
-MAP_KERNEL(choose_lanes, Pattern p, Part part, int area, Groups groups, Index max_steps, uint8_t *log2_lanes, Offset *extents) {
+MAP_KERNEL(choose_lanes, Pattern p, Part part, int area, Groups groups, Index max_steps, uint8_t *log2_lanes,
+           Offset *extents) {
     const Index first = group_start(groups, p.rows, i), end = group_start(groups, p.rows, i + 1);
     Offset longest = 0, needed = 0;
     for (Index row = first; row < end; row++) {
@@ -60,23 +63,30 @@ MAP_KERNEL(choose_lanes, Pattern p, Part part, int area, Groups groups, Index ma
     while (1 << chosen < SLOTS && longest > (Offset)max_steps << chosen) chosen++;
     const Extent none = {0, 0, 0};
     Extent best = cut_group(p, part, first, end, chosen, none, NULL);
-    for (int more = chosen + 1; 1 << more <= SLOTS && (best.entries - needed) * area > SLICE_COST * best.slices; more++) {
+    for (int more = chosen + 1;
+         1 << more <= SLOTS && (best.entries - needed) * area > SLICE_COST * best.slices; more++) {
         const Extent other = cut_group(p, part, first, end, more, none, NULL);
-        if ((best.entries - other.entries) * area > SLICE_COST * (other.slices - best.slices)) best = other, chosen = more;
+        if ((best.entries - other.entries) * area > SLICE_COST * (other.slices - best.slices))
+            best = other, chosen = more;
     }
     log2_lanes[i] = (uint8_t)chosen;
-    extents[i] = best.slices, extents[groups.count + i] = best.steps, extents[2LL * groups.count + i] = best.entries;
+    extents[i] = best.slices, extents[groups.count + i] = best.steps,
+    extents[2LL * groups.count + i] = best.entries;
 }
 
 /* The three counts were scanned as one array. */
 KERNEL Extent extent_before(const Offset *scanned, Offset count, Offset group) {
-    const Extent at = {scanned[group], scanned[count + group] - scanned[count], scanned[2 * count + group] - scanned[2 * count]};
+    const Extent at = {scanned[group], scanned[count + group] - scanned[count],
+                       scanned[2 * count + group] - scanned[2 * count]};
     return at;
 }
 
-MAP_KERNEL(total_extent, const Offset *scanned, Offset count, Extent *total) { *total = extent_before(scanned, count, count); }
+MAP_KERNEL(total_extent, const Offset *scanned, Offset count, Extent *total) {
+    *total = extent_before(scanned, count, count);
+}
 
-MAP_KERNEL(write_slices, Pattern p, Sliced m, Groups groups, const uint8_t *log2_lanes, const Offset *scanned) {
+MAP_KERNEL(write_slices, Pattern p, Sliced m, Groups groups, const uint8_t *log2_lanes,
+           const Offset *scanned) {
     m.group_slice[i] = scanned[i];
     if (i == groups.count) return;
     cut_group(p, m.part, group_start(groups, p.rows, i), group_start(groups, p.rows, i + 1), log2_lanes[i],
@@ -137,7 +147,8 @@ void sliced_create(Arena *arena, Sliced *m, Pattern p, int block, Part part, Gro
     MAP(device, total_extent, 1, extents, groups.count, summed);
     device_fetch(device, &total, summed, sizeof total);
 
-    *m = (Sliced){.rows = p.rows, .block = block, .part = part, .slices = total.slices, .entries = total.entries};
+    *m = (Sliced){
+        .rows = p.rows, .block = block, .part = part, .slices = total.slices, .entries = total.entries};
     m->slice = DEVICE_NEW(arena, Slice, total.slices);
     m->group_slice = DEVICE_NEW(arena, Offset, groups.count + 1LL);
     m->base = DEVICE_NEW(arena, Index, total.steps);
@@ -151,14 +162,16 @@ void sliced_create(Arena *arena, Sliced *m, Pattern p, int block, Part part, Gro
 /* A small matrix spreads its rows over more lanes, until the GPU is full. */
 void sliced_create_for_product(Arena *arena, Sliced *m, Pattern p, int block, Part part) {
     const Device *device = arena->device;
-    const Offset steps_to_fill = p.entries / (1024LL * device->processors), fewest = block == 1 ? TUNE("K_STEPS", 8) : 2;
+    const Offset steps_to_fill = p.entries / (1024LL * device->processors),
+                 fewest = block == 1 ? TUNE("K_STEPS", 8) : 2;
     const Index max_steps = device->gpu ? (Index)MIN(MAX(steps_to_fill, fewest), 256) : INT32_MAX;
     sliced_create(arena, m, p, block, part, (Groups){0}, max_steps);
 }
 
 void sliced_fill(Arena *arena, Sliced *m, const Matrix *a, bool single) {
     if (!m->value_store[single])
-        m->value_store[single] = arena_device_bytes(arena, m->entries * m->block * m->block, single ? sizeof(float) : sizeof(double));
+        m->value_store[single] = arena_device_bytes(arena, m->entries * m->block * m->block,
+                                                    single ? sizeof(float) : sizeof(double));
     m->single = single, m->value = m->value_store[single];
     MAP(arena->device, write_values, m->slices * SLOTS, *a, *m);
     device_settle(arena->device);

@@ -38,14 +38,14 @@ template <int B, class Value, int STEPS> struct Entries {
     }
 };
 
-template <int VALUE> struct Constant {
-    static constexpr int value = VALUE;
-};
+template <int VALUE> struct Constant { static constexpr int value = VALUE; };
 
 /* Calls run(Constant<block>, Value) for the matrix's block size and value type. */
 template <class Run> void with_storage_of(const Sliced *m, Run run) {
     const auto with_block = [&](auto value) {
-        m->block == 1 ? run(Constant<1>(), value) : m->block == 2 ? run(Constant<2>(), value) : run(Constant<3>(), value);
+        m->block == 1   ? run(Constant<1>(), value)
+        : m->block == 2 ? run(Constant<2>(), value)
+                        : run(Constant<3>(), value);
     };
     m->single ? with_block(float()) : with_block(double());
 }

@@ -42,7 +42,9 @@ KERNEL Offset slice_value_at(Slice s, int area, Offset step, int within, int slo
     return s.first_entry * area + (step * area + within) * slice_slots(s) + slot;
 }
 
-KERNEL Index slice_column(Index base, int low, int high) { return (Index)((uint32_t)base + low + ((uint32_t)high << 16)); }
+KERNEL Index slice_column(Index base, int low, int high) {
+    return (Index)((uint32_t)base + low + ((uint32_t)high << 16));
+}
 
 /* Runs of at most 32 rows that slices do not cross. With start NULL, every 32 rows make one. */
 typedef struct {
@@ -80,7 +82,8 @@ KERNEL void product_terms(int b, const Product *p, Offset node, int log2_width, 
     for (int r = 0; r < b; r++) add[r] = p->add ? p->add[element_of(b, node, r, log2_width, column)] : 0;
     for (int r = 0; r < b; r++) {
         term[r] = p->add_blocks ? 0 : add[r];
-        for (int k = 0; k < b && p->add_blocks; k++) term[r] += p->add_blocks[(node * b + r) * b + k] * add[k];
+        for (int k = 0; k < b && p->add_blocks; k++)
+            term[r] += p->add_blocks[(node * b + r) * b + k] * add[k];
         term[r] *= p->beta;
         if (p->also) term[r] += p->gamma * p->also[element_of(b, node, r, log2_width, column)];
     }
@@ -89,10 +92,13 @@ KERNEL void product_terms(int b, const Product *p, Offset node, int log2_width, 
 void sliced_product(const Sliced *m, const Batch *batch, const Product *p, const Dots *dots);
 
 /* The same for the rows of slices [first, end). */
-void sliced_product_range(const Sliced *m, const Batch *batch, const Product *p, const Dots *dots, Offset first, Offset end);
-void sliced_product_on_gpu(const Sliced *m, const Batch *batch, const Product *p, const Dots *dots, Offset first, Offset end);
+void sliced_product_range(const Sliced *m, const Batch *batch, const Product *p, const Dots *dots,
+                          Offset first, Offset end);
+void sliced_product_on_gpu(const Sliced *m, const Batch *batch, const Product *p, const Dots *dots,
+                           Offset first, Offset end);
 
 /* The same by one CPU thread, slice after slice, so that x may be y in a triangular solve. */
-void sliced_product_in_order(const Sliced *m, const Batch *batch, const Product *p, const Dots *dots, bool backward);
+void sliced_product_in_order(const Sliced *m, const Batch *batch, const Product *p, const Dots *dots,
+                             bool backward);
 
 C_END

@@ -16,7 +16,11 @@ struct Sparse {
 
 static void multiply(const Operator *op, const Batch *batch, const double *x, double *y, const Dots *dots) {
     const Sparse *a = (const Sparse *)op;
-    const Product product = {.x = x, .y = y, .alpha = 1, .beta = 1, .add = op->block == 1 ? x : NULL,
+    const Product product = {.x = x,
+                             .y = y,
+                             .alpha = 1,
+                             .beta = 1,
+                             .add = op->block == 1 ? x : NULL,
                              .add_blocks = a->unit_diagonal ? NULL : a->diagonal};
     sliced_product(&a->entries, batch, &product, dots);
 }
@@ -44,7 +48,8 @@ const Operator *sparse_fill(Sparse *sparse, const Matrix *a, bool unit_diagonal,
     sparse->base.transposed = symmetric ? &sparse->base : NULL;
     if (sparse->mirror) {
         Holding *mark = scratch_mark(device);
-        const Matrix t = {sparse->transpose.pattern, a->block, DEVICE_NEW(&device->scratch, double, matrix_values(a))};
+        const Matrix t = {sparse->transpose.pattern, a->block,
+                          DEVICE_NEW(&device->scratch, double, matrix_values(a))};
         matrix_transpose_values(device, a, &sparse->transpose, t.value);
         sparse->base.transposed = sparse_fill(sparse->mirror, &t, unit_diagonal, false);
         sparse->mirror->base.transposed = &sparse->base;

@@ -1,7 +1,7 @@
 #include "survey.h"
 
-#define DWARFS 1e3              /* a milder penalty costs at most three digits */
-#define SYMMETRIC_ENTRIES 1e-8  /* relative to the two entries, */
+#define DWARFS 1e3               /* a milder penalty costs at most three digits */
+#define SYMMETRIC_ENTRIES 1e-8   /* relative to the two entries, */
 #define SYMMETRIC_DIAGONAL 1e-12 /* or, where they cancelled in assembly, to their diagonals */
 
 typedef struct {
@@ -21,7 +21,8 @@ KERNEL void tally_diagonals(Tally *t, const double *sum) {
 }
 
 /* Leaves the absolute sum of the off-diagonal entries in `others`. */
-SUM_KERNEL(survey_row, Tally, 4, tally_diagonals(s, sum), Matrix a, double *diagonal, double *others, Tally *t) {
+SUM_KERNEL(survey_row, Tally, 4, tally_diagonals(s, sum), Matrix a, double *diagonal, double *others,
+           Tally *t) {
     const Pattern p = a.pattern;
     double d = 0, rest = 0;
     bool stored = false;
@@ -61,7 +62,8 @@ MAP_KERNEL(compare_with_mirror, Matrix a, const double *diagonal, Tally *t) {
     if (mirror < 0) find_at(&t->unmirrored, i);
     if (mirror >= 0 && mirror <= i) return;
     const double here = a.value[i], there = mirror < 0 ? 0 : a.value[mirror], gap = fabs(here - there);
-    if (gap > SYMMETRIC_ENTRIES * fabs(here) && gap > SYMMETRIC_DIAGONAL * fmin(fabs(diagonal[row]), fabs(diagonal[column])))
+    if (gap > SYMMETRIC_ENTRIES * fabs(here) &&
+        gap > SYMMETRIC_DIAGONAL * fmin(fabs(diagonal[row]), fabs(diagonal[column])))
         find_at(&t->asymmetry, (Offset)entry_key(row, column, 32));
 }
 

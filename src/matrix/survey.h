@@ -11,9 +11,9 @@ typedef struct {
     Index longest_row;
 
     /* Of the values. */
-    bool symmetric;                           /* to rounding */
-    Index asymmetric_row, asymmetric_column;  /* the first entry that is not, or -1 */
-    Index empty_row;                          /* the first with no value but 0, or -1 */
+    bool symmetric;                          /* to rounding */
+    Index asymmetric_row, asymmetric_column; /* the first entry that is not, or -1 */
+    Index empty_row;                         /* the first with no value but 0, or -1 */
     Index positive_diagonals, negative_diagonals;
     double typical;   /* a power of two near the ordinary rows' diagonal */
     double *diagonal; /* a_ii; where that is 0, the row's absolute sum; in an empty row, `typical` */

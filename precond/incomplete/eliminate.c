@@ -1,0 +1,151 @@
+/* A thread to an entry:
+ *     s = a_ij - sum over k < min(i, j) of l_ik u_kj;   l_ij = s d_j^-1,  d_i = s,  or  u_ij = s.
+ * These are the equations of Chow and Patel (2015), but each value is awaited, so the factors are
+ * exactly the textbook's. */
+#include "eliminate.h"
+#include "matrix/block.h"
+
+#define TINY_PIVOT 1e-13 /* of the diagonal entry: what is left is rounding */
+
+typedef struct {
+    Offset entry;
+    Offset next, end;   /* the k that remain, as places in `candidates` */
+    Offset left, above; /* (i, k) and (k, j), once left is not -1; at the end, (j, j) and (j, i) */
+    Index row, column;
+    bool started, by_column;
+    double sum[MAX_BLOCK_AREA];
+} Entry;
+
+KERNEL bool peek_block(int b, const double *at, double *value) {
+    bool ready = true;
+    for (int k = 0; k < b * b; k++) value[k] = peek(at + k);
+    for (int k = 0; k < b * b; k++) ready &= !is_pending(value[k]);
+    return ready;
+}
+
+KERNEL void publish_block(int b, double *at, const double *value) {
+    for (int k = 0; k < b * b; k++) publish(at + k, value[k]);
+}
+
+KERNEL void start_entry(int b, Entry *e, Offset task, Plan plan, Matrix a, Elimination how) {
+    const Pattern p = a.pattern;
+    const Index turn = row_of(plan.queue, task);
+    e->row = permuted(plan.by_level, turn);
+    e->entry = p.start[e->row] + task - plan.queue.start[turn];
+    e->column = p.column[e->entry];
+    e->next = p.start[e->row], e->end = MIN(e->entry, diagonal_entry(p, e->row));
+    if (plan.columns.start && plan.columns.below[e->column] < (e->end - e->next) / 2)
+        e->by_column = true, e->next = plan.columns.start[e->column],
+        e->end = diagonal_entry(plan.columns, e->column);
+    if (how.updates == UPDATE_NONE || (how.updates == UPDATE_DIAGONAL && e->column != e->row))
+        e->end = e->next;
+    block_copy(b, a.value + e->entry * b * b, e->sum);
+    for (int k = 0; k < b * b && e->column == e->row; k++)
+        if (how.updates == UPDATE_NONE || k % (b + 1) == 0) e->sum[k] *= how.diagonal_scale;
+    e->left = -1, e->started = true;
+}
+
+/* False while a term is pending. */
+KERNEL bool subtract_terms(int b, Entry *e, Plan plan, Pattern p, const double *f) {
+    for (; e->next < e->end; e->next++, e->left = -1) {
+        if (e->left < 0) {
+            const Index k = (e->by_column ? plan.columns : p).column[e->next];
+            if (k >= e->row) break;
+            e->above = entry_at(p, k, e->column);
+            if (e->above >= 0) e->left = e->by_column ? entry_at(p, e->row, k) : e->next;
+            if (e->left < 0) continue;
+        }
+        double l[MAX_BLOCK_AREA], u[MAX_BLOCK_AREA];
+        const bool have_l = peek_block(b, f + e->left * b * b, l),
+                   have_u = peek_block(b, f + e->above * b * b, u);
+        if (!have_l || !have_u) return false;
+        block_add_product(b, -1, l, u, e->sum);
+    }
+    e->end = e->next;
+    return true;
+}
+
+/* What a pivot in unknown r of the row is measured against: its diagonal, or failing that its row. */
+KERNEL double pivot_scale(int b, Matrix a, const Entry *e, int r) {
+    double scale = a.value[(e->entry * b + r) * b + r];
+    if (scale != 0) return scale;
+    for (Offset other = a.pattern.start[e->row]; other < a.pattern.start[e->row + 1]; other++)
+        for (int k = 0; k < b; k++) scale = fmax(scale, fabs(a.value[(other * b + r) * b + k]));
+    return scale != 0 ? scale : 1;
+}
+
+KERNEL void invert_pivots(int b, Matrix a, Elimination how, Entry *e, Outcome *outcome) {
+    for (int k = 0; k < b; k++) {
+        const double pivot = e->sum[k * b + k], scale = pivot_scale(b, a, e, k);
+        const bool sound =
+            (how.definite ? pivot * copysign(1.0, scale) : fabs(pivot)) > TINY_PIVOT * fabs(scale);
+        if (!sound) atomic_add(&outcome->repaired, 1);
+        block_eliminate(b, k, sound ? pivot : scale, e->sum);
+    }
+}
+
+KERNEL bool advance_entry(int b, Entry *e, Offset task, Plan plan, Matrix a, Elimination how, double *f,
+                          Outcome *outcome) {
+    const Pattern p = a.pattern;
+    if (!e->started) start_entry(b, e, task, plan, a, how);
+    if (!subtract_terms(b, e, plan, p, f)) return false;
+    double result[MAX_BLOCK_AREA], other[MAX_BLOCK_AREA], largest = 0;
+    if (e->column < e->row) {
+        if (e->left < 0)
+            e->left = diagonal_entry(p, e->column),
+            e->above = how.symmetric ? entry_at(p, e->column, e->row) : 0;
+        if (!peek_block(b, f + e->left * b * b, other)) return false;
+        block_product(b, e->sum, other, result);
+        block_transpose(b, e->sum, other);
+        if (how.symmetric) publish_block(b, f + e->above * b * b, other);
+    } else {
+        if (e->column == e->row) invert_pivots(b, a, how, e, outcome);
+        block_copy(b, e->sum, result);
+    }
+    publish_block(b, f + e->entry * b * b, result);
+    for (int k = 0; k < b * b; k++) largest = fmax(largest, fabs(result[k]));
+    if (largest > 1e15 || (largest < 1e-15 && e->column == e->row)) publish_index(&outcome->far_from_one, 1);
+    return true;
+}
+
+#define ELIMINATION_KERNEL(b)                                                                                \
+    WAVE_KERNEL(eliminate_##b, Entry, Plan plan, Matrix a, Elimination how, double *f, Outcome *outcome) {   \
+        return advance_entry(b, state, i, plan, a, how, f, outcome);                                         \
+    }
+ELIMINATION_KERNEL(1)
+ELIMINATION_KERNEL(2)
+ELIMINATION_KERNEL(3)
+
+MAP_KERNEL(count_tasks, Pattern p, const Index *by_level, bool symmetric, Offset *count) {
+    const Index row = permuted(by_level, i);
+    count[i] = symmetric ? p.below[row] + 1 : row_length(p, row);
+}
+
+#if HOST_CODE
+
+Plan eliminate_plan(Arena *arena, const Schedule *schedule, Pattern p, Pattern columns, bool symmetric) {
+    Plan plan = {p, schedule->by_level, columns, schedule->levels};
+    if (!symmetric && !plan.by_level) return plan;
+    /* A symmetric pattern has as many entries above its diagonal as below. */
+    plan.queue = (Pattern){.rows = p.rows, .entries = symmetric ? (p.entries + p.rows) / 2 : p.entries};
+    plan.queue.start = DEVICE_NEW(arena, Offset, p.rows + 1LL);
+    MAP(arena->device, count_tasks, p.rows, p, plan.by_level, symmetric, plan.queue.start);
+    device_scan(arena->device, plan.queue.start, p.rows + 1LL);
+    pattern_index(arena, &plan.queue);
+    return plan;
+}
+
+Outcome eliminate(Device *device, const Plan *plan, const Matrix *a, Elimination how, double *factors) {
+    Holding *mark = scratch_mark(device);
+    Outcome *running = DEVICE_ZEROS(&device->scratch, Outcome, 1), outcome;
+    const Offset tasks = plan->queue.entries, breadth = divide_up(tasks, plan->levels);
+    device_fill(device, factors, PENDING_BYTE, matrix_values(a) * sizeof *factors);
+    if (a->block == 1) WAVE(device, eliminate_1, tasks, breadth, *plan, *a, how, factors, running);
+    if (a->block == 2) WAVE(device, eliminate_2, tasks, breadth, *plan, *a, how, factors, running);
+    if (a->block == 3) WAVE(device, eliminate_3, tasks, breadth, *plan, *a, how, factors, running);
+    device_fetch(device, &outcome, running, sizeof outcome);
+    scratch_release(device, mark);
+    return outcome;
+}
+
+#endif

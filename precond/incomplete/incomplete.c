@@ -1,0 +1,180 @@
+/* The preconditioners that are triangular factors on the matrix's own pattern:
+ * ILU0, IC0 (as L D L^T), DILU, SSOR and Gauss-Seidel. See Saad (2003), chapter 10. */
+#include "eliminate.h"
+#include "precond/precond.h"
+#include "precond/sptrsv/factors.h"
+
+MAP_KERNEL(take_diagonal, Matrix f, double *blocks) {
+    const Offset area = (Offset)f.block * f.block;
+    blocks[i] = f.value[diagonal_entry(f.pattern, i / area) * area + i % area];
+}
+
+MAP_KERNEL(adjust_diagonal, double factor, bool absolute, double *blocks) {
+    blocks[i] = factor * (absolute ? fabs(blocks[i]) : blocks[i]);
+}
+
+MAP_KERNEL(root_of_diagonal, const double *inverse, double *root) { root[i] = sqrt(fabs(inverse[i])); }
+
+MAP_KERNEL(take_lower_triangle, Matrix a, double *f) {
+    const Offset entry = i / ((Offset)a.block * a.block);
+    if (a.pattern.column[entry] < row_of(a.pattern, entry)) f[i] = a.value[i];
+}
+
+#if HOST_CODE
+
+enum { LONGEST_SEARCHED_ROW = 256 };
+
+/* The factors of a matrix, or of its transpose. */
+typedef struct {
+    Factors *factors;
+    double *inverse_diagonal;
+} Side;
+
+/* |D|^-1/2 (I + L)^-1 and its transpose. */
+typedef struct {
+    double *values, *between;
+    Diagonal diagonal;
+    Composed forward;
+    Factors *lower, *upper;
+} Root;
+
+typedef struct {
+    Elimination how;
+    FactorsForm form;
+    Plan plan;
+    Transpose transpose;
+    Side direct, transposed;
+    Root root;
+} Incomplete;
+
+static Side side_create(const Subject *s, Pattern p, FactorsForm form) {
+    const int block = s->layout->block, share = s->needs.with_transpose ? 2 : 1;
+    return (Side){factors_create(s->arena, s->layout->schedule, p, block, form, s->needs.log2_width, share),
+                  DEVICE_NEW(s->arena, double, (Offset)p.rows *block *block)};
+}
+
+static void *analyse(const Subject *s, Elimination how, FactorsForm form) {
+    const Pattern p = s->laid.matrix.pattern;
+    Incomplete *m = HOST_NEW(s->arena, Incomplete, 1);
+    m->how = how, m->form = form;
+    if (s->needs.with_transpose ||
+        (!s->laid.symmetric_pattern && s->survey->longest_row > LONGEST_SEARCHED_ROW)) {
+        m->transpose = pattern_transpose(s->arena, p, s->laid.symmetric_pattern);
+        if (!m->transpose.pattern.below) pattern_find_diagonal(s->arena, &m->transpose.pattern);
+    }
+    m->plan = eliminate_plan(s->arena, s->layout->schedule, p,
+                             s->laid.symmetric_pattern ? p : m->transpose.pattern, how.symmetric);
+    m->direct = side_create(s, p, form);
+    if (s->needs.with_transpose)
+        m->transposed = side_create(s, m->transpose.pattern, form == FACTORS_LOWER ? FACTORS_UPPER : form);
+    return m;
+}
+
+/* Manteuffel (1980): a large enough shift of the diagonal makes any definite matrix dominant. */
+static Outcome eliminate_with_shift(const Subject *s, const Plan *plan, Elimination how, double *factors) {
+    const double first_shift = 1e-3, last_shift = 1e3, scale = how.diagonal_scale;
+    for (double shift = 0;; shift = shift > 0 ? 3 * shift : first_shift) {
+        how.diagonal_scale = scale * (1 + shift);
+        const Outcome outcome = eliminate(s->arena->device, plan, &s->laid.matrix, how, factors);
+        s->notes->shift = shift, s->notes->repaired_pivots = outcome.repaired;
+        if (!outcome.repaired || !how.definite || shift > last_shift) return outcome;
+    }
+}
+
+/* Makes `part` of f a triangle of a unit factor, by dividing its rows by the diagonal. */
+static Operator *side_fill(const Subject *s, Side side, const Matrix *f, Part part, double factor,
+                           bool single) {
+    Device *device = s->arena->device;
+    const Offset values = (Offset)f->pattern.rows * f->block * f->block;
+    MAP(device, take_diagonal, values, *f, side.inverse_diagonal);
+    if (part != PART_ALL) scale_triangle(device, f, part, side.inverse_diagonal);
+    if (factor != 1 || s->needs.positive)
+        MAP(device, adjust_diagonal, values, factor, s->needs.positive, side.inverse_diagonal);
+    return factors_fill(side.factors, f, side.inverse_diagonal, single);
+}
+
+static const Operator *compute(void *state, const Subject *s) {
+    Incomplete *m = state;
+    Device *device = s->arena->device;
+    Holding *mark = scratch_mark(device);
+    Matrix f = s->laid.matrix;
+    f.value = DEVICE_NEW(&device->scratch, double, matrix_values(&f));
+
+    const bool relaxes = m->how.updates == UPDATE_NONE, one_sweep = m->form != FACTORS_BOTH;
+    const double omega = relaxes ? s->options->omega : 1, factor = relaxes && !one_sweep ? 2 - omega : 1;
+    Elimination how = m->how;
+    how.diagonal_scale = 1 / omega;
+    how.definite = how.definite && s->symmetric &&
+                   MAX(s->survey->positive_diagonals, s->survey->negative_diagonals) == s->layout->rows;
+    const bool single = !eliminate_with_shift(s, &m->plan, how, f.value).far_from_one && wants_single(s);
+    s->notes->levels = m->plan.levels;
+
+    /* Gauss-Seidel sweeps once with D^-1 L, and its transpose once with D^-T L^T. */
+    if (one_sweep) MAP(device, take_lower_triangle, matrix_values(&f), s->laid.matrix, f.value);
+    Operator *direct = one_sweep ? NULL : side_fill(s, m->direct, &f, PART_UPPER, factor, single),
+             *transposed = NULL;
+    if (s->needs.with_transpose) {
+        const Matrix t = {m->transpose.pattern, f.block,
+                          DEVICE_NEW(&device->scratch, double, matrix_values(&f))};
+        matrix_transpose_values(device, &f, &m->transpose, t.value);
+        transposed = side_fill(s, m->transposed, &t, one_sweep ? PART_UPPER : PART_ALL, factor, single);
+    }
+    if (one_sweep) direct = side_fill(s, m->direct, &f, PART_LOWER, factor, single);
+    direct->transposed = transposed;
+    if (transposed) transposed->transposed = direct;
+    scratch_release(device, mark);
+    return direct;
+}
+
+/* A caller that wants the root asks for a positive preconditioner, so the blocks are scalars. */
+static const Operator *cholesky_root(void *state, const Subject *s) {
+    Incomplete *m = state;
+    Root *root = &m->root;
+    const Index rows = s->layout->rows;
+    if (!root->values) root->values = DEVICE_NEW(s->arena, double, rows);
+    if (!root->between) root->between = vector_new(s->arena, rows, s->needs.log2_width);
+    MAP(s->arena->device, root_of_diagonal, rows, m->direct.inverse_diagonal, root->values);
+    Operator *forward =
+        composed_operator(&root->forward, diagonal_operator(&root->diagonal, rows, root->values),
+                          factors_part(m->direct.factors, &root->lower, FACTORS_LOWER, NULL), root->between);
+    forward->transposed = factors_part(m->direct.factors, &root->upper, FACTORS_UPPER, root->values);
+    return forward;
+}
+
+static void *analyse_ilu0(const Subject *s) {
+    return analyse(s, (Elimination){.updates = UPDATE_ALL}, FACTORS_BOTH);
+}
+
+static void *analyse_ic0(const Subject *s) {
+    return analyse(s, (Elimination){.updates = UPDATE_ALL, .symmetric = true, .definite = true},
+                   FACTORS_BOTH);
+}
+
+static void *analyse_dilu(const Subject *s) {
+    return analyse(s, (Elimination){.updates = UPDATE_DIAGONAL, .definite = true}, FACTORS_BOTH);
+}
+
+static void *analyse_ssor(const Subject *s) {
+    return analyse(s, (Elimination){.updates = UPDATE_NONE}, FACTORS_BOTH);
+}
+
+static void *analyse_gauss_seidel(const Subject *s) {
+    return analyse(s, (Elimination){.updates = UPDATE_NONE}, FACTORS_LOWER);
+}
+
+#define SWEEPING                                                                                             \
+    .sweeps = true, .numbering_matters = true, .blocks = true, .scalable = true, .compute = compute
+
+const PreconditionerType ilu0_preconditioner = {.name = "ilu0", SWEEPING, .analyse = analyse_ilu0};
+const PreconditionerType ic0_preconditioner = {.name = "ic0",
+                                               SWEEPING,
+                                               .keeps_symmetry = true,
+                                               .needs_symmetry = true,
+                                               .analyse = analyse_ic0,
+                                               .root = cholesky_root};
+const PreconditionerType dilu_preconditioner = {.name = "dilu", SWEEPING, .analyse = analyse_dilu};
+const PreconditionerType ssor_preconditioner = {.name = "ssor", SWEEPING, .analyse = analyse_ssor};
+const PreconditionerType gauss_seidel_preconditioner = {
+    .name = "gauss-seidel", SWEEPING, .analyse = analyse_gauss_seidel};
+
+#endif
