@@ -32,12 +32,18 @@ void krysp_destroy(krysp_solver *solver);
 /* Why the last call did not return KRYSP_OK. Valid until the next call. */
 const char *krysp_message(const krysp_solver *solver);
 
+/* How many GPUs there are. It starts none of them. */
+int krysp_gpu_count(void);
+
 /* ---- Options ---- */
+
+typedef enum { KRYSP_FOR_DEVICE, KRYSP_FOR_PRECONDITIONER, KRYSP_FOR_METHOD, KRYSP_FOR_SOLVE } krysp_scope;
 
 typedef struct {
     const char *name;    /* "max-iterations" */
     const char *initial; /* the default, as text */
     const char *help;
+    krysp_scope scope;
 } krysp_option;
 
 /* The options table, row by row; NULL past its end. */
@@ -98,13 +104,14 @@ krysp_status krysp_solve(krysp_solver *solver, const double *b, double *x);
 krysp_status krysp_solve_many(krysp_solver *solver, int count, const double *b, double *x);
 
 typedef enum {
-    KRYSP_INVERSE = 0,     /* M^-1 */
-    KRYSP_TRANSPOSE,       /* M^-T */
-    KRYSP_ROOT,            /* S, where M^-1 = S^T S: for jacobi, ic0 and fsai */
-    KRYSP_ROOT_TRANSPOSE   /* S^T */
+    KRYSP_INVERSE = 0,   /* M^-1 */
+    KRYSP_TRANSPOSE,     /* M^-T */
+    KRYSP_ROOT,          /* S, where M^-1 = S^T S: for jacobi, ic0 and fsai */
+    KRYSP_ROOT_TRANSPOSE /* S^T */
 } krysp_part;
 
-/* Applies the preconditioner M alone to `count` vectors r, stored one after another. */
+/* Applies the preconditioner M alone to `count` vectors r, stored one after another. With none, it
+ * only builds M. */
 krysp_status krysp_precondition(krysp_solver *solver, krysp_part part, int count, const double *r, double *z);
 
 enum { KRYSP_LOWER = 0, KRYSP_UPPER = 1, KRYSP_UNIT_DIAGONAL = 2, KRYSP_TRANSPOSED = 4, KRYSP_ONCE = 8 };
@@ -121,6 +128,9 @@ krysp_status krysp_set_monitor(krysp_solver *solver, krysp_monitor monitor, void
 
 /* Calls `progress` about ten times a second, at no cost to the solve. */
 krysp_status krysp_set_progress(krysp_solver *solver, krysp_monitor progress, void *context);
+
+/* Inside a monitor: the iterate whose residual it has been shown. */
+krysp_status krysp_get_iterate(krysp_solver *solver, double *x);
 
 /* ---- The report ---- */
 
@@ -140,14 +150,15 @@ const char *krysp_reason_name(krysp_reason reason);
 typedef struct {
     krysp_reason reason;
     int iterations;
-    double residual; /* |b - A x| / |b|, recomputed from the caller's matrix */
+    double residual;  /* |b - A x| / |b|, recomputed from the caller's matrix */
     double reference; /* the norm of b that the tolerance and the monitor's estimates are relative to */
     double setup_seconds, solve_seconds;
     const char *ksp, *pc, *ordering, *device; /* what was used */
+    const char *tried;                        /* the automatic choices that came first and failed, or "" */
     const char *hardware;                     /* "NVIDIA H100 80GB HBM3", "16 threads" */
     int symmetric;
-    int block;  /* unknowns a node, as found in the pattern */
-    int levels; /* of the triangular solves or the multigrid hierarchy; 0 without */
+    int block;               /* unknowns a node, as found in the pattern */
+    int levels;              /* of the triangular solves or the multigrid hierarchy; 0 without */
     double shift;            /* the diagonal was multiplied by 1 + shift to keep pivots positive */
     int64_t repaired_pivots; /* zero or tiny pivots that were replaced */
     int64_t failing_row;     /* the row that a message names, in the caller's base; or -1 */

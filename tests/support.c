@@ -1,2 +1,3 @@
+#include "krysp.h"
 #include <stdbool.h>
-bool test_has_gpu(void) { return false; }
+bool test_has_gpu(void) { return krysp_gpu_count() > 0; }

@@ -1,0 +1,29 @@
+/* The outer loop of a solve: iterative refinement on the caller's own system. The method runs on the
+ * laid-out residual; its step is added to x, and the residual is found afresh. That checks every
+ * result, mends a drifting recurrence, and restarts GMRES. */
+#pragma once
+#include "setup.h"
+#include "verdict.h"
+
+C_BEGIN
+
+struct Refinement {
+    krysp_solver *solver;
+    System system;
+    int count; /* of columns in use */
+    double *own_b, *spare;
+    Gauge gauge[MAX_WIDTH];
+    Verdict verdict[MAX_WIDTH];
+    double *history; /* of the last column, from iteration 1 */
+    int history_length;
+    double first_estimate;
+    bool watching;
+};
+
+/* Solves for up to MAX_WIDTH right-hand sides, through the strategy's choices. */
+const Refinement *refine(krysp_solver *solver, int count, const double *b, double *x);
+
+/* Inside a monitor: the current iterate. */
+void refine_show_iterate(Refinement *f, double *x);
+
+C_END

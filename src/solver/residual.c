@@ -1,0 +1,126 @@
+#include "residual.h"
+
+/* Blue (1978): small, middling and large values are squared at scales of their own. */
+#define NORM_EDGE 0x1p450
+#define NORM_SHIFT 0x1p600
+
+KERNEL void add_square(double *sum, double value) {
+    const double size = fabs(value), small = size * NORM_SHIFT, large = size / NORM_SHIFT;
+    if (size < 1 / NORM_EDGE)
+        sum[0] += small * small;
+    else if (size > NORM_EDGE)
+        sum[2] += large * large;
+    else
+        sum[1] += size * size;
+}
+
+KERNEL double norm_from(const double *sum) {
+    return hypot(hypot(sqrt(sum[0]) / NORM_SHIFT, sqrt(sum[1])), sqrt(sum[2]) * NORM_SHIFT);
+}
+
+/* The element of the same column in another row. */
+KERNEL Offset beside(System y, Offset i, Offset row, Offset other) {
+    return i + (other - row) * (1 << y.batch.log2_width);
+}
+
+/* b_i - sum of a_ij x_j, over all j or over those but i. */
+KERNEL double row_residual(System y, Offset i, Offset row, bool with_diagonal) {
+    const Pattern p = y.a.pattern;
+    double sum = 0;
+    for (Offset e = p.start[row], end = p.start[row + 1]; e < end; e++)
+        sum += (with_diagonal || p.column[e] != row ? y.a.value[e] : 0) * y.x[beside(y, i, row, p.column[e])];
+    return y.b[i] - sum;
+}
+
+SUM_KERNEL(measure_b, Gauge, 3, s->b = norm_from(sum), const double *b) { add_square(sum, b[i]); }
+SUM_KERNEL(measure_any, Gauge, 3, s->measured = norm_from(sum), const double *v) { add_square(sum, v[i]); }
+
+SUM_KERNEL(measure_inner, Gauge, 1, s->measured = sqrt(fabs(sum[0])), const double *u, const double *v) {
+    sum[0] += u[i] * v[i];
+}
+
+/* A share of the terms' own size keeps the result above rounding where they cancel. */
+SUM_KERNEL(measure_reduced, Gauge, 3, s->reduced = norm_from(sum), System y, const double *weight,
+           const double *diagonal) {
+    if (weight[row] < 1) return;
+    const Pattern p = y.a.pattern;
+    double value = y.b[i], size = 0;
+    for (Offset e = p.start[row]; e < p.start[row + 1]; e++) {
+        const Index other = p.column[e];
+        const double term =
+            weight[other] < 1 ? y.a.value[e] * (y.b[beside(y, i, row, other)] / diagonal[other]) : 0;
+        value -= term, size += fabs(term);
+    }
+    add_square(sum, fmax(fabs(value), 1e-3 * size));
+}
+
+VECTOR_KERNEL(solve_penalty_row, Gauge, System y, const double *weight, const double *diagonal) {
+    if (weight[row] < 1) y.r[i] = row_residual(y, i, row, false) / diagonal[row];
+}
+
+VECTOR_KERNEL(accept_penalty_row, Gauge, System y, const double *weight) {
+    if (weight[row] < 1 && isfinite(y.r[i])) y.x[i] = y.r[i];
+}
+
+SUM_KERNEL(find_residual, Gauge, 3, s->weighted = s->r = norm_from(sum), System y, bool x_is_zero) {
+    const double r = x_is_zero ? y.b[i] : row_residual(y, i, row, true);
+    y.r[i] = r, add_square(sum, r);
+}
+
+SUM_KERNEL(measure_rows, Gauge, 3, *(all ? &s->weighted : &s->ordinary) = norm_from(sum), const double *r,
+           const double *weight, bool all) {
+    if (all || weight[row] == 1) add_square(sum, weight[row] * r[i]);
+}
+
+VECTOR_KERNEL(enter_residual, Gauge, System y, Layout layout, double *laid) {
+    laid[beside(y, i, row, layout_place(layout, row))] = layout.row_scale[row] * y.r[i] * s->scale;
+}
+
+KERNEL double stepped(System y, Layout layout, const double *laid, Offset i, Offset row, double scale) {
+    return y.x[i] +
+           laid[beside(y, i, row, layout_place(layout, row))] * layout.column_scale[row] * (1 / scale);
+}
+
+SUM_KERNEL(try_step, Gauge, 1, s->step_is_finite = sum[0] == 0, System y, Layout layout, const double *laid) {
+    const double x = stepped(y, layout, laid, i, row, s->scale);
+    y.r[i] = x, sum[0] += !isfinite(x);
+}
+
+VECTOR_KERNEL(take_step, Gauge, System y, double *to) { to[i] = s->step_is_finite ? y.r[i] : y.x[i]; }
+
+#if HOST_CODE
+
+void measure_right_hand_side(const System *y, bool penalties) {
+    SUM(&y->batch, measure_b, y->a.pattern.rows, y->b);
+    if (penalties)
+        SUM(&y->batch, measure_reduced, y->a.pattern.rows, *y, y->survey->weight, y->survey->diagonal);
+}
+
+void measure_residual(const System *y, bool x_is_zero, bool penalties) {
+    const Index rows = y->a.pattern.rows;
+    const double *weight = y->survey->weight;
+    if (penalties) {
+        VECTOR(&y->batch, solve_penalty_row, rows, *y, weight, y->survey->diagonal);
+        VECTOR(&y->batch, accept_penalty_row, rows, *y, weight);
+    }
+    SUM(&y->batch, find_residual, rows, *y, x_is_zero && !penalties);
+    if (penalties) SUM(&y->batch, measure_rows, rows, y->r, weight, false);
+    if (y->survey->penalty_rows) SUM(&y->batch, measure_rows, rows, y->r, weight, true);
+}
+
+void measure_norm(const System *y, const double *v) { SUM(&y->batch, measure_any, y->a.pattern.rows, v); }
+
+void measure_product(const System *y, const double *u, const double *v) {
+    SUM(&y->batch, measure_inner, y->a.pattern.rows, u, v);
+}
+
+void residual_enter(const System *y, const Layout *layout, double *laid) {
+    VECTOR(&y->batch, enter_residual, layout->rows, *y, *layout, laid);
+}
+
+void step_leave(const System *y, const Layout *layout, const double *laid, double *to) {
+    SUM(&y->batch, try_step, layout->rows, *y, *layout, laid);
+    VECTOR(&y->batch, take_step, layout->rows, *y, to);
+}
+
+#endif

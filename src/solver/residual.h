@@ -1,0 +1,42 @@
+/* The true residual of the caller's own system, and its norms, safe from overflow and underflow. */
+#pragma once
+#include "matrix/layout.h"
+
+C_BEGIN
+
+/* A column's scalars for these kernels. */
+typedef struct {
+    Halt halt;
+    bool step_is_finite;
+    double scale;              /* a power of two that brings the residual near 1 for the method */
+    double b, r;               /* norms */
+    double reduced;            /* of the ordinary rows of b, once the penalty rows' values are moved over */
+    double ordinary, weighted; /* of the ordinary rows of r; of all, with the penalty weights */
+    double measured;           /* by measure_norm or measure_product */
+} Gauge;
+
+/* In the caller's numbering. The batch's scalars are Gauges. */
+typedef struct {
+    Batch batch;
+    Matrix a;
+    const Survey *survey;
+    const double *b;
+    double *x, *r;
+} System;
+
+/* Sets `b`, and with penalty rows `reduced`. */
+void measure_right_hand_side(const System *system, bool penalties);
+
+/* r = b - A x, and its norms. With penalty rows, first solves each for its own unknown. */
+void measure_residual(const System *system, bool x_is_zero, bool penalties);
+
+void measure_norm(const System *system, const double *v);
+void measure_product(const System *system, const double *u, const double *v); /* |(u, v)|^1/2 */
+
+/* laid = scale P R r */
+void residual_enter(const System *system, const Layout *layout, double *laid);
+
+/* to = x + C P^T laid / scale, in each column where all of that is finite; elsewhere x. Spoils r. */
+void step_leave(const System *system, const Layout *layout, const double *laid, double *to);
+
+C_END

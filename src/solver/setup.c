@@ -1,0 +1,207 @@
+#include "setup.h"
+
+/* A symmetric scaling changes the residual by R; this weight undoes that. */
+MAP_KERNEL(weigh_residual, Layout layout, const double *penalty_weight, float *weight) {
+    weight[layout_place(layout, i)] =
+        (float)fmin(fmax(penalty_weight[i] / layout.row_scale[i], (double)FLT_MIN), (double)FLT_MAX);
+}
+
+MAP_KERNEL(fill_constant, double value, double *to) { to[i] = value; }
+
+#if HOST_CODE
+
+void setup_discard(krysp_solver *solver) {
+    solver->setup = NULL;
+    arena_release(&solver->setup_arena);
+}
+
+void setup_values_changed(krysp_solver *solver, const Imported *changed) {
+    Setup *s = solver->setup;
+    if (!s) return;
+    s->stale_product |= changed == solver->a;
+    s->stale_preconditioner |= changed == preconditioning_matrix(solver);
+}
+
+static void require_symmetry(Device *device, const char *name, const Survey *survey) {
+    if (survey->symmetric) return;
+    const long long row = survey->asymmetric_row + device->first_row,
+                    column = survey->asymmetric_column + device->first_row;
+    device->failing_row = row;
+    device_fail(device, KRYSP_BAD_INPUT,
+                "%s needs a symmetric matrix, but the entries in row %lld, column %lld and in row %lld, "
+                "column %lld differ",
+                name, row, column, column, row);
+}
+
+static bool serves(const Setup *s, const Choice *choice, Needs needs) {
+    if (!s || !s->complete) return false;
+    const Needs has = s->m->subject.needs;
+    return s->m->type == choice->type && same_preconditioner_options(&s->options, &choice->options) &&
+           has.log2_width >= needs.log2_width && has.with_transpose >= needs.with_transpose &&
+           has.positive >= needs.positive;
+}
+
+static Setup *create(krysp_solver *solver, const Choice *choice, Needs needs) {
+    const Setup *old = solver->setup;
+    if (old && old->complete &&
+        old->m->type == choice->type) { /* so that calls of two kinds do not take turns to rebuild it */
+        const Needs had = old->m->subject.needs;
+        needs = (Needs){MAX(had.log2_width, needs.log2_width), had.with_transpose || needs.with_transpose,
+                        had.positive || needs.positive};
+    }
+    setup_discard(solver);
+    Arena *arena = &solver->setup_arena;
+    const Imported *p = preconditioning_matrix(solver);
+    Setup *s = solver->setup = HOST_NEW(arena, Setup, 1);
+    s->options = choice->options;
+    s->m = preconditioner_lay_out(arena, choice->type, &s->options, needs, &p->matrix, &p->survey,
+                                  p->block == solver->a->block ? p->block : 1);
+    s->m->subject.modes = solver->modes;
+    s->loop_arena = arena_nested(arena);
+    s->stale_preconditioner = s->stale_product = true;
+    return s;
+}
+
+static bool goes_left(const Options *options, const Method *method) {
+    return !method->symmetric && !method->flexible && (options->left || options->norm != NORM_RESIDUAL);
+}
+
+/* Scaling by the diagonal must leave the norm that is minimised and tested as it is. */
+static Scaling scaling_for(const krysp_solver *solver, const Choice *choice) {
+    const Method *method = choice->method;
+    const bool symmetric_matrix = preconditioning_matrix(solver)->survey.symmetric;
+    if (!method) return (Scaling){symmetric_matrix, true};
+    const bool symmetric = method->symmetric || (choice->type->keeps_symmetry && symmetric_matrix);
+    return (Scaling){symmetric, solver->options.norm == NORM_RESIDUAL &&
+                                    !goes_left(&solver->options, method) && symmetric == method->symmetric};
+}
+
+/* `scaled_anew` says that the preconditioner's laid matrix has just been given its values. */
+static void update_product(krysp_solver *solver, Setup *s, bool scaled_anew) {
+    Arena *arena = &solver->setup_arena;
+    const Imported *a = solver->a;
+    const Subject *subject = &s->m->subject;
+    if (!s->sparse) {
+        s->laid = subject->laid;
+        if (solver->preconditioning) layout_pattern(arena, &s->m->layout, &s->laid, &a->matrix, &a->survey);
+        const Pattern p = s->laid.matrix.pattern;
+        const Transpose transpose = subject->needs.with_transpose
+                                        ? pattern_transpose(arena, p, s->laid.symmetric_pattern)
+                                        : (Transpose){0};
+        s->sparse =
+            sparse_create(arena, p, s->laid.matrix.block, subject->needs.with_transpose ? &transpose : NULL);
+    }
+    const bool laid_already = scaled_anew && !solver->preconditioning;
+    if (!laid_already) layout_values(arena->device, &s->m->layout, &a->matrix, &s->laid);
+    s->a = sparse_fill(s->sparse, &s->laid.matrix, laid_already && subject->unit_diagonal,
+                       a->survey.symmetric && s->scaling.symmetric);
+    s->stale_product = false, s->stale_loop = true;
+}
+
+static void update_loop(krysp_solver *solver, Setup *s, const Choice *choice, int log2_width) {
+    const Options *options = &solver->options;
+    const Method *method = choice->method;
+    const Index rows = s->m->layout.rows;
+    const Iteration *old = s->iteration;
+    if (!old || old->method != method || old->krylov.batch.log2_width != log2_width ||
+        old->krylov.restart != MIN(choice->restart, rows)) {
+        arena_release(s->loop_arena);
+        s->weight = NULL, s->left_between = NULL, s->stale_loop = true;
+        s->iteration = iteration_create(s->loop_arena, method, rows, log2_width, choice->restart);
+    }
+    Krylov *k = &s->iteration->krylov;
+    const Operator *m = s->m->inverse;
+    const bool left = m && goes_left(options, method);
+    const Norm norm = m && method->symmetric ? (Norm)options->norm : NORM_RESIDUAL;
+    /* With no preconditioner, the step must undo the layout's scale. */
+    const double damping =
+        options->damping * (m || choice->type->scalable ? 1 : preconditioning_matrix(solver)->survey.typical);
+    if (!s->stale_loop && left == s->left && norm == k->norm && damping == k->damping) return;
+
+    if (left && !s->left_between) s->left_between = vector_new(s->loop_arena, rows, log2_width);
+    k->a = left ? composed_operator(&s->left_product, m, s->a, s->left_between) : s->a;
+    k->m = left ? NULL : m, k->norm = norm, k->damping = damping, k->weight = NULL;
+    if (method->symmetric &&
+        ((s->scaling.by_diagonal && choice->type->scalable) || solver->a->survey.penalty_rows)) {
+        if (!s->weight) s->weight = DEVICE_NEW(s->loop_arena, float, rows);
+        MAP(&solver->device, weigh_residual, rows, s->m->layout, solver->a->survey.weight, s->weight);
+        k->weight = s->weight;
+    }
+    iteration_record(s->iteration);
+    s->left = left, s->stale_loop = false;
+}
+
+static void describe(krysp_solver *solver, const Setup *s, const Choice *choice) {
+    krysp_report *report = &solver->report;
+    const PreconditionerNotes *notes = &s->m->notes;
+    if (choice->method) report->ksp = choice->method->name;
+    report->pc = choice->type->name;
+    report->ordering = notes->ordering ? notes->ordering : ordering_name(s->m->layout.ordering);
+    report->levels = notes->levels, report->shift = notes->shift,
+    report->repaired_pivots = notes->repaired_pivots;
+}
+
+Setup *setup_for(krysp_solver *solver, const Choice *choice, Needs needs) {
+    Device *device = &solver->device;
+    const Method *method = choice->method;
+    const Imported *p = preconditioning_matrix(solver);
+    if (method && method->needs_symmetry) require_symmetry(device, method->name, &solver->a->survey);
+    if (choice->type->needs_symmetry) require_symmetry(device, choice->type->name, &p->survey);
+    needs.with_transpose |= method && method->needs_transpose;
+    needs.positive |= method && method->needs_positive_preconditioner;
+
+    const double start = wall_seconds();
+    const int64_t launches = device->launches;
+    Setup *s = serves(solver->setup, choice, needs) ? solver->setup : create(solver, choice, needs);
+    s->complete = false;
+    const Scaling scaling = method || !s->m->analysed ? scaling_for(solver, choice) : s->scaling;
+    const bool rescale = !s->m->analysed || scaling.symmetric != s->scaling.symmetric ||
+                         scaling.by_diagonal != s->scaling.by_diagonal ||
+                         (s->stale_preconditioner && !solver->options.keep_preconditioner);
+    if (rescale) {
+        s->scaling = scaling, s->stale_product = true;
+        preconditioner_scale(s->m, &p->matrix, scaling);
+    }
+    if (s->stale_product && (method || s->sparse)) update_product(solver, s, rescale);
+    if (rescale) {
+        s->m->subject.a = solver->preconditioning ? NULL : s->a;
+        preconditioner_compute(s->m);
+        s->stale_preconditioner = false, s->root = NULL;
+    }
+    if (method) update_loop(solver, s, choice, needs.log2_width);
+    describe(solver, s, choice);
+    if (device->launches != launches) device_wait(device);
+    solver->report.setup_seconds += wall_seconds() - start;
+    s->complete = true;
+    return s;
+}
+
+const Operator *setup_inverse(Setup *s) {
+    const Subject *subject = &s->m->subject;
+    if (!s->m->inverse && !s->m->type->scalable) return NULL;
+    if (!s->unlaid)
+        s->unlaid = unlaid_create(subject->arena, &s->m->layout, subject->needs.log2_width,
+                                  subject->needs.with_transpose);
+    return unlaid_inverse(s->unlaid, s->m->inverse);
+}
+
+/* A symmetric scaling has C = R / typical, so S is the laid matrix's, times R / typical^1/2. */
+const Operator *setup_root(Setup *s) {
+    const Preconditioner *m = s->m;
+    const Subject *subject = &m->subject;
+    const Survey *survey = subject->survey;
+    if (s->root || (!m->inverse && !m->type->scalable)) return s->root;
+    if (!m->type->root || !subject->symmetric || survey->negative_diagonals)
+        device_fail(subject->arena->device, KRYSP_BAD_INPUT,
+                    "a root needs jacobi, ic0 or fsai, and a symmetric matrix with a positive diagonal");
+    if (!s->unlaid_root) {
+        s->root_layout = m->layout;
+        s->root_layout.column_scale = DEVICE_NEW(subject->arena, double, m->layout.rows);
+        s->unlaid_root = unlaid_create(subject->arena, &s->root_layout, subject->needs.log2_width, true);
+    }
+    MAP(subject->arena->device, fill_constant, m->layout.rows, 1 / sqrt(survey->typical),
+        s->root_layout.column_scale);
+    return s->root = unlaid_inverse(s->unlaid_root, m->type->root(m->state, subject));
+}
+
+#endif

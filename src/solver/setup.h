@@ -1,0 +1,53 @@
+/* What a solve needs of a matrix: its layout, the preconditioner, the product and the method's loop.
+ * Each part is built when it is first wanted, and again only when what it depends on has changed. */
+#pragma once
+#include "matrix/sparse.h"
+#include "solver.h"
+
+C_BEGIN
+
+typedef struct {
+    const Method *method; /* NULL for the preconditioner alone */
+    const PreconditionerType *type;
+    PreconditionerOptions options;
+    int restart;
+    int iterations; /* the most that it may take before the next choice */
+} Choice;
+
+struct Setup {
+    bool complete; /* false while it is being changed, and so after a failure */
+    PreconditionerOptions options;
+    Preconditioner *m;
+    Scaling scaling;
+    bool stale_preconditioner, stale_product, stale_loop;
+    Unlaid *unlaid, *unlaid_root;
+    Layout root_layout;
+    const Operator *root;
+
+    Laid laid; /* A */
+    Sparse *sparse;
+    const Operator *a;
+
+    Arena *loop_arena;
+    Iteration *iteration;
+    float *weight;
+    bool left; /* the method sees M^-1 A */
+    Composed left_product;
+    double *left_between;
+};
+
+/* Brings solver->setup up to date for the choice, and adds the time to the report. */
+Setup *setup_for(krysp_solver *solver, const Choice *choice, Needs needs);
+
+void setup_discard(krysp_solver *solver);
+
+/* Notes that A, or the preconditioning matrix, has new values. */
+void setup_values_changed(krysp_solver *solver, const Imported *changed);
+
+/* M^-1 on vectors in the caller's numbering, or NULL for the identity. */
+const Operator *setup_inverse(Setup *setup);
+
+/* S, with its transpose, where M^-1 = S^T S. Fails if there is none. */
+const Operator *setup_root(Setup *setup);
+
+C_END

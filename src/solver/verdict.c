@@ -1,0 +1,66 @@
+#include "verdict.h"
+
+/* Good solves may climb a millionfold on the way. Past this, rounding alone exceeds the first residual. */
+#define DIVERGENCE 1e15
+
+enum { STRIKES = 3 };
+
+static double ratio(double above, double below) { return above == 0 ? 0 : above / below; }
+
+void verdict_measure(Verdict *v, const Options *options, const Gauge *gauge, double measured,
+                     bool penalties) {
+    v->residual = gauge->b > 0 ? gauge->r / gauge->b : gauge->r;
+    v->estimate = v->reference > 0 ? measured / v->reference : measured;
+    v->excess = ratio(measured, fmax(options->rtol * v->reference, options->atol));
+    /* Penalty rows can swamp both norms, so the other rows must pass by themselves too. */
+    if (!penalties || !isfinite(measured) || !(gauge->reduced > 0)) return;
+    v->estimate = fmax(v->estimate, gauge->ordinary / gauge->reduced);
+    v->excess = fmax(v->excess, ratio(gauge->ordinary, fmax(options->rtol * gauge->reduced, options->atol)));
+}
+
+void verdict_begin(Verdict *v, int limit) {
+    v->first_estimate = v->best_estimate = v->estimate;
+    v->drifts = v->strikes = 0;
+    v->reason = v->excess <= 1           ? KRYSP_CONVERGED
+                : !isfinite(v->estimate) ? KRYSP_DIVERGED
+                : v->iterations >= limit ? KRYSP_ITERATION_LIMIT
+                                         : KRYSP_UNSOLVED;
+}
+
+/* After a drift a run aims a little past the goal. No run is asked for more digits than its
+ * recurrence can keep true. */
+Progress verdict_goal(const Verdict *v, const Options *options, int limit) {
+    const double margin = pow(0.9, v->drifts * v->drifts), most = !options->verify ? 0
+                                                                  : v->drifts      ? 1e-4
+                                                                                   : DBL_EPSILON;
+    return (Progress){.stop = v->reason ? STOP_IDLE : STOP_NONE,
+                      .iterations = v->iterations,
+                      .limit = limit,
+                      .estimate = v->estimate,
+                      .goal = v->estimate * fmax(margin / v->excess, most),
+                      .ceiling =
+                          options->divtol == AUTOMATIC ? DIVERGENCE * v->first_estimate : options->divtol};
+}
+
+void verdict_judge(Verdict *v, const Options *options, const Progress *run, bool step_was_finite, int limit) {
+    const bool iterated = run->iterations > v->iterations;
+    const bool gained = v->estimate < v->best_estimate * (run->stop == STOP_CYCLE ? 0.9999 : 0.7);
+    v->iterations = run->iterations;
+    v->drifts += run->stop == STOP_GOAL;
+    v->strikes = gained ? 0 : v->strikes + 1;
+    v->best_estimate = fmin(v->best_estimate, v->estimate);
+
+    if (run->stop == STOP_INTERRUPTED && (v->excess > 1 || !options->verify))
+        v->reason = KRYSP_INTERRUPTED;
+    else if (v->excess <= 1 || (!options->verify && run->stop == STOP_GOAL && step_was_finite))
+        v->reason = KRYSP_CONVERGED;
+    else if (run->stop == STOP_BREAKDOWN &&
+             (!iterated || !step_was_finite || !options->verify || v->strikes >= STRIKES))
+        v->reason = KRYSP_BREAKDOWN;
+    else if (run->stop == STOP_DIVERGED || !step_was_finite || !isfinite(v->estimate))
+        v->reason = KRYSP_DIVERGED;
+    else if (v->iterations >= limit)
+        v->reason = KRYSP_ITERATION_LIMIT;
+    else if (v->strikes >= STRIKES && options->verify)
+        v->reason = KRYSP_STAGNATED;
+}
