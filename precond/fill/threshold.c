@@ -1,0 +1,125 @@
+/* ilut and sparse-lu: P Dr A Dc Q = L U, computed on the host and applied by triangular solves.
+ * Pivots depend on the values, so new values start from nothing. */
+#include "eliminate.h"
+#include "precond/precond.h"
+#include "precond/sptrsv/triangular.h"
+#include "prepare.h"
+
+#define USUAL_TOLERANCE 1e-4
+#define USUAL_RATIO 10
+
+/* How vectors meet the rows, or the columns, of the factors. */
+typedef struct {
+    Layout layout;
+    const double *scale;
+} Side;
+
+typedef struct {
+    Operator base;
+    Side in, out;
+    const Operator *forward, *backward;
+    double *u, *v;
+} Inverse;
+
+static void apply_inverse(const Operator *op, const Batch *batch, const double *x, double *y,
+                          const Dots *dots) {
+    const Inverse *m = (const Inverse *)op;
+    layout_enter(&m->in.layout, batch, m->in.scale, x, m->u);
+    apply(m->forward, batch, m->u, m->v, NULL);
+    apply(m->backward, batch, m->v, m->u, NULL);
+    layout_leave(&m->out.layout, batch, m->out.scale, m->u, y);
+    take_dots(batch, op->rows, y, dots);
+}
+
+static const Operator *triangle(Arena *arena, const Subject *subject, const Rows *factor, Triangle which) {
+    Arena *passing = arena_nested(arena);
+    const Matrix m = rows_to_device(passing, factor);
+    const Operator *inverse =
+        triangular_inverse(arena, &m, 1, which, subject->options->sweeps, subject->needs.log2_width);
+    arena_release(passing);
+    return inverse;
+}
+
+static Inverse *inverse_create(Arena *arena, const Subject *subject, HostFactors f, Side in, Side out,
+                               bool transposed) {
+    const Triangle upper = {.upper = true, .transposed = transposed};
+    const Triangle lower = {
+        .upper = !f.lower, .unit_diagonal = f.lower, .transposed = transposed != !f.lower};
+    const Operator *solves[] = {triangle(arena, subject, f.lower ? f.lower : f.upper, lower),
+                                triangle(arena, subject, f.upper, upper)};
+    Inverse *m = HOST_NEW(arena, Inverse, 1);
+    m->base = (Operator){.apply = apply_inverse, .rows = in.layout.rows, .block = 1};
+    m->in = in, m->out = out, m->forward = solves[transposed], m->backward = solves[!transposed];
+    m->u = vector_new(arena, m->base.rows, subject->needs.log2_width);
+    m->v = vector_new(arena, m->base.rows, subject->needs.log2_width);
+    return m;
+}
+
+/* The k-th row, or column, of the factors is outer[inner[k]] of the matrix. */
+static Side side(Arena *arena, Arena *host, Index n, const Index *outer, const Index *inner,
+                 const double *scale) {
+    Index *place = HOST_NEW(host, Index, n);
+    for (Index k = 0; k < n; k++) place[permuted(outer, permuted(inner, k))] = k;
+    return (Side){{.rows = n, .block = 1, .place = DEVICE_COPY(arena, Index, place, n)},
+                  DEVICE_COPY(arena, double, scale, n)};
+}
+
+/* `a` in an order with little fill, unless the user chose the order. */
+static const Rows *reordered(Arena *host, const Subject *subject, const Rows *a, Dropping dropping,
+                             Index **order) {
+    if (subject->options->ordering != ORDERING_AUTO) return a;
+    *order = minimum_degree(host, a, drops_nothing(dropping)).order;
+    return rows_permuted(host, a, *order, inverse_order(host, *order, a->rows));
+}
+
+static const Operator *factorise(Arena *arena, const Subject *subject, Dropping dropping) {
+    arena_release(arena);
+    Arena *host = arena_nested(arena);
+    Rows *a = rows_fetch(host, subject->laid.matrix.pattern, subject->laid.matrix.value);
+    const Scales scales = equilibrate(host, a);
+    rows_drop_zeros(a);
+
+    Index *matched = NULL, *order = NULL;
+    HostFactors f = {0};
+    if (subject->symmetric)
+        f = threshold_cholesky(host, reordered(host, subject, a, dropping, &order), dropping,
+                               subject->needs.positive);
+    if (!f.upper) {
+        if (subject->options->matching) matched = match_rows(host, a, scales);
+        f = threshold_lu(host,
+                         reordered(host, subject, rows_permuted(host, a, matched, NULL), dropping, &order),
+                         dropping);
+    }
+    subject->notes->shift = f.shift, subject->notes->repaired_pivots = f.repaired_pivots;
+
+    const Side rows = side(arena, host, a->rows, matched, order, scales.row);
+    const Side columns = f.lower ? side(arena, host, a->rows, order, f.column_order, scales.column) : rows;
+    Inverse *m = inverse_create(arena, subject, f, rows, columns, false);
+    if (subject->needs.with_transpose) {
+        Inverse *mirror = inverse_create(arena, subject, f, columns, rows, true);
+        m->base.transposed = &mirror->base, mirror->base.transposed = &m->base;
+    } else if (!f.lower) {
+        m->base.transposed = &m->base;
+    }
+    arena_release(host);
+    return &m->base;
+}
+
+static void *analyse(const Subject *subject) { return arena_nested(subject->arena); }
+
+static const Operator *compute_incomplete(void *arena, const Subject *subject) {
+    const double tolerance = subject->options->drop_tolerance, ratio = subject->options->fill_ratio;
+    return factorise(arena, subject,
+                     (Dropping){tolerance == AUTOMATIC ? USUAL_TOLERANCE : tolerance,
+                                ratio == AUTOMATIC ? USUAL_RATIO : ratio});
+}
+
+static const Operator *compute_complete(void *arena, const Subject *subject) {
+    return factorise(arena, subject, (Dropping){0, INFINITY});
+}
+
+const PreconditionerType ilut_preconditioner = {
+    .name = "ilut", .numbering_matters = true, .analyse = analyse, .compute = compute_incomplete};
+
+const PreconditionerType sparse_lu_preconditioner = {
+    .name = "sparse-lu", .numbering_matters = true, .analyse = analyse, .compute = compute_complete};
