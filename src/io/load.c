@@ -40,7 +40,9 @@ static bool read_format(Input *input, const Buffer *start, int64_t vector_rows, 
             memcmp(start->bytes + offset, foreign[k].mark, length) == 0)
             return input_fail(input, 0, "the file is %s", foreign[k].advice);
     }
-    if (binary) return input_fail(input, 0, "the file is neither plain text nor in PETSc's binary format");
+    if (binary)
+        return input_fail(input, 0,
+                          "the file holds zero bytes, so it is not text, nor is it in PETSc's binary format");
     return read_text(input, vector_rows, a);
 }
 

@@ -98,6 +98,8 @@ static bool read_header(Input *input, Header *header) {
                 parse_sizes(input, p, header);
             else if (!header->has_banner && take(&comment, "MatrixMarket"))
                 parse_banner(input, comment, header);
+            else if (!header->has_banner && strncmp(p, "%%MatrixMarket", 14) == 0)
+                expected(input, header, comment, "'MatrixMarket' and a space");
         }
         input_unread(input, line, end - line);
     }

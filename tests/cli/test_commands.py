@@ -1,0 +1,203 @@
+import math
+import os
+import pty
+import select
+import signal
+import subprocess
+from xml.etree import ElementTree
+
+from support import A_TEXT, GENERAL, KRYSP, Case, X, dense
+
+SVG = "{http://www.w3.org/2000/svg}"
+SLOW = ["--ksp", "gmres", "--restart", "1", "--pc", "none", "--max-iterations", "10000000"]
+
+
+class Solve(Case):
+    def check_device(self, device):
+        self.krysp("generate", "convection3d:4", "G.mtx", "load.mtx")
+        report = self.report("solve", "convection3d:4", "-o", "x.mtx", "--device", device, "--repeat", "2")
+        a, b, x = (dense(self.read(name)) for name in ("G.mtx", "load.mtx", "x.mtx"))
+        product = [math.fsum(v * u for v, (u,) in zip(row, x, strict=True)) for row in a]
+        b = [v for (v,) in b]
+        self.assertAlmostEqual(report["residual"], math.dist(product, b) / math.hypot(*b), delta=1e-13)
+        self.assertLessEqual(report["residual"], 1e-8)
+        self.assertEqual(
+            (report["converged"], report["reason"], report["device"]), (True, "converged", device)
+        )
+        self.assertNotIn("auto", [report[key] for key in ("ksp", "pc", "ordering")])
+        self.assertGreater(min(report["setup_seconds"], report["solve_seconds"]), 0)
+        self.assertRegex(self.krysp("solve", "A.mtx", "--device", device).stdout, rf"device +{device} \(.+\)")
+
+    def test_on_the_cpu(self):
+        self.check_device("cpu")
+
+    def test_on_the_gpu(self):
+        has_gpu = self.report("solve", "diffusion2d:2", "--device", "auto")["device"] == "cuda"
+        if not has_gpu and os.environ.get("REQUIRE_GPU", "") in ("", "0"):
+            self.refused(["solve", "A.mtx", "--device", "cuda"], "GPU|CUDA")
+            self.skipTest("no GPU")
+        self.check_device("cuda")
+
+    def test_options_reach_the_library(self):
+        report = self.report("solve", "diffusion2d:20", "--ksp=bicgstab", "--pc", "jacobi", "--rtol=1e-3")
+        self.assertEqual((report["ksp"], report["pc"]), ("bicgstab", "jacobi"))
+        self.assertTrue(1e-6 < report["residual"] <= 1e-3)
+
+    def test_a_file_without_b_reports_its_error(self):
+        self.krysp("generate", "diffusion2d:9", "G.mtx")
+        report = self.report("solve", "G.mtx", "--rtol", "1e-3", "-o", "x.mtx")
+        known = [1 + 0.5 * math.sin(i + 1) for i in range(81)]
+        x = [v for (v,) in dense(self.read("x.mtx"))]
+        self.assertAlmostEqual(report["error"], math.dist(x, known) / math.hypot(*known), delta=1e-12)
+        self.assertLess(report["error"], 0.1)
+        self.assertNotIn("error", self.report("solve", "A.mtx", "b.txt"))
+
+    def test_no_convergence_still_writes_x_to_go_on_from(self):
+        report = self.report(
+            "solve", "diffusion2d:20", "--max-iterations", "3", "--pc=jacobi", "-o", "x", status=1
+        )
+        self.assertEqual(
+            (report["converged"], report["reason"], report["iterations"]), (False, "iteration-limit", 3)
+        )
+        self.assertTrue(self.report("solve", "diffusion2d:20", "--guess", "x")["converged"])
+
+    def test_a_guess(self):
+        report = self.report("solve", "A.mtx", "b.txt", "--guess", self.write("x0", "1\n2\n"), "-o", "x.mtx")
+        self.assertEqual(report["iterations"], 0)
+        self.assert_columns(self.read("x.mtx"), X)
+
+    def test_history_and_plot(self):
+        report = self.report("solve", "diffusion2d:9", "--pc=jacobi", "--history", "h.csv", "--plot", "p.svg")
+        header, *rows = (line.split(",") for line in self.read("h.csv").splitlines())
+        self.assertEqual(header, ["iteration", "residual"])
+        self.assertEqual([int(k) for k, _ in rows], list(range(report["iterations"] + 1)))
+        self.assertAlmostEqual(float(rows[0][1]), 1)
+        self.assertLess(float(rows[-1][1]), 1e-7)
+        curve = ElementTree.fromstring(self.read("p.svg")).find(f"{SVG}polyline")
+        heights = [float(point.split(",")[1]) for point in curve.get("points").split()]
+        scale = (heights[-1] - heights[0]) / math.log10(float(rows[-1][1]))
+        for height, (_, residual) in zip(heights, rows, strict=True):
+            self.assertAlmostEqual(height, heights[0] + scale * math.log10(float(residual)), delta=0.3)
+
+    def test_a_file_name_stays_text(self):
+        name = self.write("<b>&\"\\'\u00e9\n\udcff.mtx", A_TEXT)
+        self.assertEqual(
+            self.report("solve", name, "--plot", "p.svg")["matrix"], name.replace("\udcff", "\ufffd")
+        )
+        title = ElementTree.fromstring(self.read("p.svg")).find(f"{SVG}text").text
+        self.assertEqual(title, "<b>&\"\\'\u00e9\ufffd\ufffd.mtx")
+
+    def test_progress_on_a_terminal_and_ctrl_c(self):
+        self.assertEqual(self.krysp("solve", "A.mtx").stderr, "")
+        before = self.files()
+        screen, terminal = pty.openpty()
+        self.addCleanup(os.close, screen)
+        self.addCleanup(os.close, terminal)
+
+        def wait_for(word):
+            seen = b""
+            while word not in seen:
+                self.assertTrue(select.select([screen], [], [], 60)[0], seen)
+                seen += os.read(screen, 1000)
+
+        command = [KRYSP, "solve", "diffusion2d:300", *SLOW, "-o", "b.txt"]
+        with subprocess.Popen(
+            command,
+            cwd=self.folder,
+            stderr=terminal,
+            env={**os.environ, "TERM": "xterm"},
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        ) as process:
+            try:
+                wait_for(b"residual")
+            finally:
+                process.send_signal(signal.SIGINT)
+            wait_for(b"interrupted")
+        self.assertEqual(process.returncode, -signal.SIGINT)
+        self.assertEqual(self.files(), before)
+
+
+class Compare(Case):
+    def test_ranks_runs_whose_options_can_be_copied(self):
+        runs = self.report("compare", "diffusion2d:12")["runs"]
+        times = [run["setup_seconds"] + run["solve_seconds"] for run in runs if run["converged"]]
+        self.assertEqual(times, sorted(times))
+        self.assertEqual(sum(run["default"] for run in runs), 1)
+        self.assertLessEqual({"none", "jacobi", "ilu0", "ic0"}, {run["pc"] for run in runs})
+        self.assertLessEqual({"cg", "bicg", "bicgstab", "gmres"}, {run["ksp"] for run in runs})
+        last = self.krysp("compare", "diffusion2d:12", "--device=cpu").stdout.splitlines()[-1].split()
+        self.assertEqual(last[:2], ["fastest", "--ksp"])
+        self.assertTrue(self.report("solve", "diffusion2d:12", *last[1:])["converged"])
+
+    def test_a_given_option_is_kept(self):
+        self.assertEqual(
+            {run["pc"] for run in self.report("compare", "A.mtx", "--pc", "jacobi")["runs"]}, {"jacobi"}
+        )
+
+    def test_a_slow_run_is_stopped(self):
+        runs = self.report("compare", "diffusion2d:300", *SLOW, "--time-limit", "0.01", status=1)["runs"]
+        self.assertEqual({run["reason"] for run in runs}, {"interrupted"})
+
+
+class Info(Case):
+    def test_structure(self):
+        report = self.report("info", "diffusion2d:10")
+        expected = {"rows": 100, "entries": 460, "bandwidth": 10, "symmetric": True, "block": 1, "levels": 19}
+        self.assertEqual({key: report[key] for key in expected}, expected)
+        self.assertEqual(self.report("info", "elasticity3d:3")["block"], 3)
+        self.assertFalse(self.report("info", "convection3d:3")["symmetric"])
+
+    def test_troubles_and_picture(self):
+        self.write("T.mtx", GENERAL + "4 4 5\n1 1 1e30\n1 2 1\n2 1 1\n3 3 0\n4 4 -1\n")
+        text = self.krysp("info", "T.mtx").stdout
+        for trouble in [
+            "singular; see row 3",
+            "see column 3",
+            "diagonal; see row 2",
+            "penalty; see row 1",
+            "both signs",
+        ]:
+            self.assertIn(trouble, text)
+        self.assertIn("|####    |\n|##      |\n|        |\n|      ##|\n", text)
+
+    def test_a_matrix_that_is_not_square(self):
+        self.write("R.mtx", GENERAL + "2 2000000000 1\n1 2000000000 1\n")
+        self.assertIn("square", self.krysp("info", "R.mtx").stdout)
+        self.refused(["solve", "R.mtx"], "square")
+
+
+class Usage(Case):
+    def test_generate(self):
+        self.krysp("generate", "elasticity3d:1", "E.mtx", "--coordinates", "xyz.mtx")
+        self.assertEqual(dense(self.read("xyz.mtx")), [[1, 0, 0], [1, 1, 0], [1, 0, 1], [1, 1, 1]])
+        self.refused(["generate", "diffusion2d:2", "D.mtx", "--coordinates", "c.mtx"], "elasticity3d")
+        self.refused(["generate", "A.mtx", "D.mtx"], "not a generated problem")
+
+    def test_help_and_version(self):
+        self.assertRegex(self.krysp("--version").stdout, r"^krysp \d+\.\d+\.\d+\n$")
+        self.assertIn("krysp compare", self.krysp("--help").stdout)
+        text = self.krysp("solve", "--help").stdout
+        self.assertEqual(text, self.krysp("help", "solve").stdout)
+        for word in ["--output", "--max-iterations", "bicgstab", "ilu0", "1e-8", "tetrahedra3d"]:
+            self.assertIn(word, text)
+
+    def test_mistakes(self):
+        for line, message in [
+            ("", "usage"),
+            ("slove A.mtx", "did you mean 'solve'"),
+            ("solve", "usage: krysp solve A"),
+            ("solve A.mtx b.txt x.mtx", "unexpected 'x.mtx'"),
+            ("solve A.mtx --rtlo 1", "did you mean '--rtol'"),
+            ("solve A.mtx --maxit=5", "did you mean '--max-iterations'"),
+            ("solve A.mtx -pc_type ilu", "did you mean '--pc'"),
+            ("solve A.mtx --zzzzz", "see 'krysp solve --help'"),
+            ("solve A.mtx -o --json", "-o needs a value"),
+            ("solve A.mtx --json=no", "takes no value"),
+            ("solve A.mtx --repeat 1.5", "whole number"),
+            ("solve A.mtx --rtol fine -o b.txt", "rtol"),
+            ("solve A.mtx --pc ilu00", "jacobi"),
+            ("solve difusion3d:5", "did you mean 'diffusion3d:5'"),
+            ("solve diffusion3d", "did you mean 'diffusion3d:50'"),
+        ]:
+            with self.subTest(line):
+                self.refused(line.split(), message)
