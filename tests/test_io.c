@@ -1,6 +1,7 @@
 #include "io/output.h"
 #include "io/scan.h"
 #include "test.h"
+#include "well_formed.h"
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -162,14 +163,6 @@ TEST(io_the_first_fault_of_a_long_file_has_its_line) {
     }
 }
 
-static void expect_well_formed(const HostMatrix *a) {
-    for (int64_t i = 0; i < a->rows; i++)
-        for (int64_t k = a->row_start[i]; k < a->row_start[i + 1]; k++) {
-            CHECK(a->column[k] > (k > a->row_start[i] ? a->column[k - 1] : -1));
-            CHECK(a->column[k] < a->columns && isfinite(a->value[k]));
-        }
-}
-
 #define SAMPLE(bytes)                                                                                        \
     { bytes, sizeof(bytes) - 1 }
 
@@ -200,7 +193,7 @@ TEST(io_damaged_files_give_a_matrix_or_a_message) {
         IoError error = {""};
         ++*(scratch_load(&file, &a, &error) ? &loaded : &refused);
         CHECK(a.row_start ? !error.text[0] : strstr(error.text, file.path) != NULL);
-        expect_well_formed(&a);
+        CHECK(is_well_formed(&a));
         matrix_free(&a);
     }
     CHECK(loaded > 50 && refused > 50);
@@ -220,7 +213,7 @@ TEST(io_problems_are_well_formed_and_symmetric_without_wind) {
             HostMatrix a;
             IoError error;
             EXPECT(matrix_load(name, &a, &error), "%s", error.text);
-            expect_well_formed(&a);
+            CHECK(is_well_formed(&a));
             double asymmetry = 0;
             for (int64_t i = 0; i < a.rows; i++)
                 for (int64_t k = a.row_start[i]; k < a.row_start[i + 1]; k++)

@@ -1,0 +1,53 @@
+/* A libFuzzer target: any bytes give a well-formed matrix, or a message that names the file. */
+#include "io/io.h"
+#include "tests/well_formed.h"
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+static void require(bool holds, const char *what) {
+    if (holds) return;
+    fprintf(stderr, "broken: %s\n", what);
+    abort();
+}
+
+static void require_vectors(const HostVectors *b) {
+    for (int64_t k = 0; k < b->rows * b->count; k++) require(isfinite(b->value[k]), "vectors are finite");
+}
+
+static void load_as_system(const char *path) {
+    HostMatrix a;
+    HostVectors b;
+    IoError error = {""};
+    if (system_load(path, &a, &b, &error))
+        require(is_well_formed(&a), "the matrix is well formed");
+    else
+        require(!a.row_start && !b.value && strstr(error.text, path), "a refusal leaves only a message");
+    require_vectors(&b);
+    matrix_free(&a);
+    vectors_free(&b);
+}
+
+static void load_as_vectors(const char *path, int64_t rows) {
+    HostVectors b;
+    IoError error = {""};
+    if (vectors_load(path, rows, &b, &error))
+        require(b.rows == rows && b.count > 0, "the vectors have the length that was asked for");
+    else
+        require(!b.value && strstr(error.text, path), "a refusal leaves only a message");
+    require_vectors(&b);
+    vectors_free(&b);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count) {
+    const int file = memfd_create("input", 0);
+    require(file >= 0 && write(file, bytes, count) == (ssize_t)count, "the input is stored");
+    char path[32];
+    snprintf(path, sizeof path, "/proc/self/fd/%d", file);
+    load_as_system(path);
+    load_as_vectors(path, 1 + (int64_t)(count % 3));
+    close(file);
+    return 0;
+}
