@@ -4,15 +4,17 @@
 #include <unistd.h>
 
 const Flag flags[FLAG_COUNT] = {
-    [OUTPUT] = {"output", "FILE", "write x as Matrix Market; - is standard output", 'o'},
-    [GUESS] = {"guess", "FILE", "start from these vectors instead of zero", 0},
-    [REPEAT] = {"repeat", "N", "set up and solve N times from nothing, and report the fastest", 0},
-    [HISTORY] = {"history", "FILE", "write the residual of each iteration as CSV", 0},
-    [PLOT] = {"plot", "FILE", "draw the convergence as SVG", 0},
-    [TIME_LIMIT] = {"time-limit", "SECONDS", "stop each run after this long (default 30)", 0},
-    [COORDINATES] = {"coordinates", "FILE", "write x, y and z of each node of elasticity3d", 0},
-    [JSON] = {"json", NULL, "print the report as one JSON object", 0},
-    [HELP] = {"help", NULL, "print this text", 'h'},
+    [OUTPUT] = {"output", "FILE", "write x as Matrix Market; - is standard output", WRITTEN, 'o'},
+    [GUESS] = {"guess", "FILE", "start from these vectors instead of zero", READ, 0},
+    [NEAR_NULL_SPACE] = {"near-null-space", "FILE", "vectors that A nearly annihilates, for multigrid", READ,
+                         0},
+    [REPEAT] = {"repeat", "N", "set up and solve N times from nothing, and report the fastest", NO_FILE, 0},
+    [HISTORY] = {"history", "FILE", "write the residual of each iteration as CSV", WRITTEN, 0},
+    [PLOT] = {"plot", "FILE", "draw the convergence as SVG", WRITTEN, 0},
+    [TIME_LIMIT] = {"time-limit", "SECONDS", "stop each run after this long (default 30)", NO_FILE, 0},
+    [NODES_OUTPUT] = {"coordinates", "FILE", "write x, y and z of each node of elasticity3d", WRITTEN, 0},
+    [JSON] = {"json", NULL, "print the report as one JSON object", NO_FILE, 0},
+    [HELP] = {"help", NULL, "print this text", NO_FILE, 'h'},
 };
 
 enum { LONGEST_NAME = 63 };
@@ -43,6 +45,12 @@ void suggest(Suggestion *suggestion, const char *name) {
         *suggestion = (Suggestion){word, name, distance};
 }
 
+bool command_features(const Command *command, const krysp_option *option) {
+    char word[LONGEST_NAME + 3];
+    snprintf(word, sizeof word, " %s ", option->name);
+    return strstr(command->options, word) != NULL;
+}
+
 /* Where the value of an option goes. One dash goes with a letter, and two with a name. */
 static const char **find_option(const Command *command, const char *word, Request *request, bool *is_switch) {
     const size_t dashes = strspn(word, "-");
@@ -58,7 +66,8 @@ static const char **find_option(const Command *command, const char *word, Reques
         suggest(&suggestion, flags[id].name);
     }
     *is_switch = false;
-    for (int k = 0; command->takes_options && krysp_option_at(k); k++) {
+    for (int k = 0; krysp_option_at(k); k++) {
+        if (!command->all_options && !command_features(command, krysp_option_at(k))) continue;
         if (dashes == 2 && strcmp(name, krysp_option_at(k)->name) == 0) return &request->option[k];
         suggest(&suggestion, krysp_option_at(k)->name);
     }
@@ -81,23 +90,32 @@ static bool check_matrix_name(const char *name) {
                                            suggestion.nearest, *size ? size : ":50");
 }
 
+static int list_files(const Command *command, const Request *request, FileUse use, const char **path) {
+    int count = 0;
+    for (int k = 0; k < MOST_OPERANDS; k++)
+        if (request->operand[k] && (k < command->input_operands ? READ : WRITTEN) == use)
+            path[count++] = request->operand[k];
+    for (int id = 0; id < FLAG_COUNT; id++)
+        if (request->flag[id] && flags[id].file == use) path[count++] = request->flag[id];
+    return count;
+}
+
 /* Refuses, before any work, an output that cannot be written or that would destroy another of the files. */
 static bool check_files(const Command *command, const Request *request) {
-    const char *path[MOST_OPERANDS + FLAG_COUNT] = {request->flag[GUESS]};
-    const int inputs = 1 + command->input_operands;
-    int count = 1, streamed = request->flag[JSON] != NULL;
-    for (int k = 0; k < MOST_OPERANDS; k++) path[count++] = request->operand[k];
-    for (int id = 0; id < FLAG_COUNT; id++)
-        if (id != GUESS && flags[id].value && strcmp(flags[id].value, "FILE") == 0)
-            path[count++] = request->flag[id];
+    const char *path[MOST_OPERANDS + FLAG_COUNT];
+    const int inputs = list_files(command, request, READ, path);
+    const int count = inputs + list_files(command, request, WRITTEN, path + inputs);
+    int piped = 0, streamed = request->flag[JSON] != NULL;
+    for (int k = 0; k < inputs; k++) piped += strcmp(path[k], "-") == 0;
+    if (piped > 1) return complain("standard input can give only one of the files");
     for (int k = inputs; k < count; k++) {
-        if (!path[k]) continue;
+
         IoError error;
         if (!output_check(path[k], &error)) return complain("%s", error.text);
         streamed += output_is_stdout(path[k]);
         if (streamed > 1) return complain("standard output can take only one of --json and the output files");
         for (int other = 0; other < k; other++)
-            if (path[other] && strcmp(path[k], "-") != 0 && same_file(path[k], path[other]))
+            if (strcmp(path[k], "-") != 0 && same_file(path[k], path[other]))
                 return complain("%s is also %s; choose another name", path[k],
                                 other < inputs ? "an input" : "another output");
     }
@@ -130,10 +148,10 @@ bool parse_request(const Command *command, int count, char **words, Request *req
         }
     }
     if (request->flag[HELP]) return true;
-    if (!request->operand[0] || operands < command->least_operands)
+    if (operands < command->least_operands)
         return complain("usage: krysp %s %s [options]; see 'krysp %s --help'", command->name,
                         command->operands, command->name);
-    return check_matrix_name(request->operand[0]) && check_files(command, request);
+    return (!request->operand[0] || check_matrix_name(request->operand[0])) && check_files(command, request);
 }
 
 /* Leaves `number` alone if the flag was not given. A flag whose placeholder is N takes whole numbers. */

@@ -8,12 +8,27 @@ typedef enum { DONE = 0, NOT_CONVERGED = 1, REFUSED = 2 } ExitStatus;
 
 /* ---- What the user asked for (arguments.c) ---- */
 
-typedef enum { OUTPUT, GUESS, REPEAT, HISTORY, PLOT, TIME_LIMIT, COORDINATES, JSON, HELP, FLAG_COUNT } FlagId;
+typedef enum {
+    OUTPUT,
+    GUESS,
+    NEAR_NULL_SPACE,
+    REPEAT,
+    HISTORY,
+    PLOT,
+    TIME_LIMIT,
+    NODES_OUTPUT,
+    JSON,
+    HELP,
+    FLAG_COUNT
+} FlagId;
+
+typedef enum { NO_FILE, READ, WRITTEN } FileUse;
 
 typedef struct {
     const char *name;
     const char *value; /* its placeholder in the help; NULL for a switch */
     const char *help;
+    FileUse file;
     char letter;
 } Flag;
 
@@ -30,9 +45,10 @@ typedef struct {
 typedef struct {
     const char *name, *operands, *summary, *details;
     int least_operands, most_operands;
-    int input_operands; /* the rest are outputs */
-    unsigned flags;     /* a bit for each FlagId */
-    bool takes_options; /* the library's */
+    int input_operands;  /* the rest are outputs */
+    unsigned flags;      /* a bit for each FlagId */
+    const char *options; /* the library's that its help explains, each between spaces */
+    bool all_options;    /* whether it takes the others too */
     ExitStatus (*run)(const Request *request);
 } Command;
 
@@ -40,6 +56,8 @@ const Command *command_at(int index);
 static inline bool command_has_flag(const Command *command, int id) {
     return id == HELP || (command->flags >> id & 1);
 }
+
+bool command_features(const Command *command, const krysp_option *option);
 
 /* Functions that return false or REFUSED have told the user why. */
 bool parse_request(const Command *command, int count, char **words, Request *request);
@@ -55,6 +73,7 @@ void suggest(Suggestion *suggestion, const char *name);
 
 void print_overview(FILE *to);
 void print_help(const Command *command);
+ExitStatus run_options(const Request *request);
 
 /* ---- The commands ---- */
 
@@ -72,7 +91,7 @@ typedef struct {
     const Request *request;
     krysp_solver *solver;
     HostMatrix a;
-    HostVectors b, x, guess;
+    HostVectors b, x, guess, modes;
     RightHandSide origin;
     double load_seconds;
 } Session;
@@ -81,6 +100,8 @@ typedef struct {
 bool session_open(Session *session, const Request *request);
 bool session_load(Session *session);
 void session_close(Session *session);
+
+krysp_status session_set_matrix(Session *session);
 
 /* A reset hands over the matrix anew, which discards the set-up, and returns x to its start. */
 krysp_status session_reset(Session *session);
@@ -141,6 +162,7 @@ typedef struct {
     const krysp_report *report;
     const double *residual; /* after iterations 0, 1, ... */
     int count;
+    int columns; /* of b; the residuals are the last one's */
 } History;
 
 bool write_history(const char *path, const History *history, IoError *error);

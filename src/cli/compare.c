@@ -13,8 +13,8 @@ static const int leaders[SEARCHED] = {1, 3, 2}; /* how many of the best runs so 
 static const double PATIENCE = 5, GRACE_SECONDS = 0.5, QUICK_SECONDS = 1;
 
 typedef struct {
-    const char *name[SEARCHED]; /* as asked for; then as used, unless the library refused */
-    bool is_default;
+    const char *name[SEARCHED];      /* as asked for; then as used, unless the library refused */
+    bool is_default, changed_course; /* an automatic choice failed, and another followed */
     krysp_status status;
     krysp_report report;
     char message[512];
@@ -68,22 +68,27 @@ static void run_once(Search *search, Trial *trial) {
     search->deadline = seconds_now() + limit;
     if (trial->status == KRYSP_OK) trial->status = session_solve(&search->session);
     if (trial->status <= KRYSP_NOT_CONVERGED) trial->report = *krysp_get_report(solver);
+    trial->changed_course = trial->status == KRYSP_OK && *trial->report.tried;
     if (trial->status != KRYSP_OK)
         snprintf(trial->message, sizeof trial->message, "%s", krysp_message(solver));
+}
+
+static void take_used_names(Trial *trial) {
+    trial->name[PC] = trial->report.pc;
+    trial->name[KSP] = trial->report.ksp;
+    trial->name[ORDERING] = trial->report.ordering;
 }
 
 static void try_names(Search *search, const char *const name[SEARCHED], bool is_default) {
     Trial trial = {{name[PC], name[KSP], name[ORDERING]}, .is_default = is_default}, again = trial;
     if (was_tried(search, &trial)) return;
     run_once(search, &trial);
-    if (trial.status == KRYSP_OK && total_seconds(&trial.report) < QUICK_SECONDS) {
+    if (trial.status <= KRYSP_NOT_CONVERGED) take_used_names(&trial);
+    if (!is_default && trial.changed_course) { /* the names alone may fare otherwise */
+        run_once(search, &trial);
+    } else if (trial.status == KRYSP_OK && total_seconds(&trial.report) < QUICK_SECONDS) {
         run_once(search, &again);
-        if (compare_trials(&again, &trial) < 0) trial = again;
-    }
-    if (trial.status <= KRYSP_NOT_CONVERGED) {
-        trial.name[PC] = trial.report.pc;
-        trial.name[KSP] = trial.report.ksp;
-        trial.name[ORDERING] = trial.report.ordering;
+        if (compare_trials(&again, &trial) < 0) trial.report = again.report;
     }
     if (was_tried(search, &trial)) return;
     search->trial[search->count++] = trial;
@@ -110,28 +115,39 @@ static void print_options(const Trial *trial) {
     printf("--ksp %s --pc %s --ordering %s", trial->name[KSP], trial->name[PC], trial->name[ORDERING]);
 }
 
+/* A line for each different reason. */
+static void print_refusals(const Trial *first, const Trial *end) {
+    for (const Trial *trial = first; trial < end; trial++) {
+        const Trial *same = first;
+        while (strcmp(same->message, trial->message) != 0) same++;
+        if (same == trial) printf("%srefused   %s\n", trial == first ? "\n" : "", trial->message);
+    }
+}
+
 static void print_table(const Search *search) {
     const Trial *best = &search->trial[0];
     session_describe(&search->session, stdout);
     printf("device    %s (%s)\n\n", best->report.device, best->report.hardware);
     printf("%15s %9s %10s %9s  options\n", "time", "set-up", "iterations", "residual");
-    for (const Trial *trial = best; trial < best + search->count; trial++) {
+    const Trial *trial = best, *end = best + search->count;
+    for (; trial < end && trial->status <= KRYSP_NOT_CONVERGED; trial++) {
         const krysp_report *report = &trial->report;
         const char *failure =
             report->reason == KRYSP_INTERRUPTED ? "too slow" : krysp_reason_name(report->reason);
-        if (trial->status > KRYSP_NOT_CONVERGED)
-            printf("%15s %30s  ", "refused", "");
-        else
-            printf("%15s %9s %10s %9.1e  ",
-                   trial->status == KRYSP_OK ? duration_words(total_seconds(report)).text : failure,
-                   duration_words(report->setup_seconds).text, count_words(report->iterations).text,
-                   report->residual);
+        printf("%15s %9s %10s %9.1e  ",
+               trial->status == KRYSP_OK ? duration_words(total_seconds(report)).text : failure,
+               duration_words(report->setup_seconds).text, count_words(report->iterations).text,
+               report->residual);
         print_options(trial);
         puts(trial->is_default ? "  (the default)" : "");
     }
+    print_refusals(trial, end);
     if (best->status != KRYSP_OK) return;
     fputs("\nfastest   ", stdout);
-    print_options(best);
+    if (best->is_default)
+        fputs("the default", stdout);
+    else
+        print_options(best);
     putchar('\n');
 }
 

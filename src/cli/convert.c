@@ -17,7 +17,7 @@ static bool write_coordinates(const char *path, int m, int64_t nodes, IoError *e
 
 ExitStatus run_convert(const Request *request) {
     const char *name = request->operand[0], *b_path = request->operand[2],
-               *nodes_path = request->flag[COORDINATES];
+               *nodes_path = request->flag[NODES_OUTPUT];
     HostMatrix a;
     HostVectors b;
     IoError error;
@@ -37,7 +37,7 @@ ExitStatus run_generate(const Request *request) {
     const char *name = request->operand[0];
     if (!problem_is_named(name))
         complain("'%s' is not a generated problem such as diffusion3d:50; see 'krysp generate --help'", name);
-    else if (request->flag[COORDINATES] && !problem_elasticity_size(name))
+    else if (request->flag[NODES_OUTPUT] && !problem_elasticity_size(name))
         complain("only elasticity3d:N has coordinates");
     else
         return run_convert(request);

@@ -9,15 +9,19 @@ typedef struct {
     int column, indent;
 } Paragraph;
 
+static void add_unbroken(Paragraph *paragraph, const char *text, int length) {
+    if (paragraph->column + 1 + length > PAGE_WIDTH) {
+        fprintf(paragraph->to, "\n%*s", paragraph->indent, "");
+        paragraph->column = paragraph->indent;
+    }
+    paragraph->column +=
+        fprintf(paragraph->to, "%s%.*s", paragraph->column > paragraph->indent ? " " : "", length, text);
+}
+
 static void add_words(Paragraph *paragraph, const char *text) {
     for (text += strspn(text, " "); *text; text += strspn(text, " ")) {
         const int length = (int)strcspn(text, " ");
-        if (paragraph->column + 1 + length > PAGE_WIDTH) {
-            fprintf(paragraph->to, "\n%*s", paragraph->indent, "");
-            paragraph->column = paragraph->indent;
-        }
-        paragraph->column +=
-            fprintf(paragraph->to, "%s%.*s", paragraph->column > paragraph->indent ? " " : "", length, text);
+        add_unbroken(paragraph, text, length);
         text += length;
     }
 }
@@ -55,8 +59,9 @@ void print_overview(FILE *to) {
           "A is a Matrix Market or PETSc binary file, gzipped or not, or one of these:\n",
           to);
     print_problems(to);
-    fputs("\nexamples:\n  krysp solve diffusion3d:50\n  krysp solve A.mtx b.mtx -o x.mtx --pc ic0 --rtol "
-          "1e-6\n\n"
+    fputs("\nexamples:\n"
+          "  krysp solve diffusion3d:50\n"
+          "  krysp solve A.mtx b.mtx -o x.mtx --pc ic0 --rtol 1e-6\n\n"
           "Exit status: 0 done, 1 not converged, 2 bad input or usage.\n",
           to);
 }
@@ -65,12 +70,24 @@ static void print_library_option(const krysp_option *option) {
     const bool named = krysp_option_choice(option->name, 0) != NULL;
     Paragraph paragraph = define(stdout, "--", option->name, named ? " NAME" : " NUMBER", option->help);
     char initial[64];
-    snprintf(initial, sizeof initial, "(default %s)", option->initial);
-    add_words(&paragraph, initial);
+    add_unbroken(&paragraph, initial, snprintf(initial, sizeof initial, "(default %s)", option->initial));
     if (named) paragraph.column = PAGE_WIDTH;
     for (int k = 0; krysp_option_choice(option->name, k); k++) {
-        add_words(&paragraph, k ? "|" : "");
-        add_words(&paragraph, krysp_option_choice(option->name, k));
+        char word[64];
+        snprintf(word, sizeof word, "%s%s", krysp_option_choice(option->name, k),
+                 krysp_option_choice(option->name, k + 1) ? "," : "");
+        add_words(&paragraph, word);
+    }
+    putchar('\n');
+}
+
+static void print_other_names(const Command *command) {
+    fputs("\nmore solver options, which 'krysp options' explains:\n  ", stdout);
+    Paragraph paragraph = {stdout, 2, 2};
+    for (int k = 0; krysp_option_at(k); k++) {
+        char word[64];
+        snprintf(word, sizeof word, "--%s", krysp_option_at(k)->name);
+        if (!command_features(command, krysp_option_at(k))) add_words(&paragraph, word);
     }
     putchar('\n');
 }
@@ -87,9 +104,25 @@ void print_help(const Command *command) {
         define(stdout, prefix, flags[id].name, value, flags[id].help);
         putchar('\n');
     }
-    if (command->takes_options) puts("\nsolver options:");
-    for (int k = 0; command->takes_options && krysp_option_at(k); k++)
-        print_library_option(krysp_option_at(k));
+    if (*command->options) puts("\nsolver options:");
+    for (int k = 0; krysp_option_at(k); k++)
+        if (command_features(command, krysp_option_at(k))) print_library_option(krysp_option_at(k));
+    if (command->all_options) print_other_names(command);
+    if (command->most_operands == 0) return;
     puts("\ngenerated problems:");
     print_problems(stdout);
+}
+
+ExitStatus run_options(const Request *request) {
+    static const char *const headings[] = {[KRYSP_FOR_DEVICE] = "the device",
+                                           [KRYSP_FOR_PRECONDITIONER] = "the preconditioner",
+                                           [KRYSP_FOR_METHOD] = "the method",
+                                           [KRYSP_FOR_SOLVE] = "each solve"};
+    (void)request;
+    for (krysp_scope scope = 0; scope < sizeof headings / sizeof *headings; scope++) {
+        printf("%sfor %s:\n", scope ? "\n" : "", headings[scope]);
+        for (int k = 0; krysp_option_at(k); k++)
+            if (krysp_option_at(k)->scope == scope) print_library_option(krysp_option_at(k));
+    }
+    return DONE;
 }

@@ -43,7 +43,7 @@ static double y_of(Axes axes, double power) {
            (BOTTOM - TOP) * (axes.high - fmax(fmin(power, axes.high), axes.low)) / (axes.high - axes.low);
 }
 
-static void print_axes(FILE *to, Axes axes) {
+static void print_axes(FILE *to, Axes axes, int columns) {
     const int64_t decades = tick_step(axes.high - axes.low, 12), iterations = tick_step(axes.last, 8);
     for (int power = axes.low; power <= axes.high; power++) {
         if (power % decades) continue;
@@ -57,11 +57,11 @@ static void print_axes(FILE *to, Axes axes) {
                 "<path d='M%.1f %dv5' stroke='#777'/><text x='%.1f' y='%d' text-anchor='middle'>%s</text>\n",
                 x_of(axes, k), BOTTOM, x_of(axes, k), BOTTOM + 20, count_words(k).text);
     fprintf(to, "<path d='M%d %dV%dH%d' fill='none' stroke='#777'/>\n", LEFT, TOP, BOTTOM, RIGHT);
-    fprintf(to, "<text x='%d' y='%d' text-anchor='middle'>iteration</text>\n", (LEFT + RIGHT) / 2,
-            HEIGHT - 14);
+    fprintf(to, "<text x='%d' y='%d' text-anchor='middle'>iteration%s</text>\n", (LEFT + RIGHT) / 2,
+            HEIGHT - 14, columns > 1 ? ", for the last column of b" : "");
     fprintf(to,
-            "<text transform='translate(20 %d) rotate(-90)' text-anchor='middle'>estimate of |b - Ax| / "
-            "|b|</text>\n",
+            "<text transform='translate(20 %d) rotate(-90)' text-anchor='middle'>"
+            "estimate of |b - Ax| / |b|</text>\n",
             (TOP + BOTTOM) / 2);
 }
 
@@ -91,8 +91,8 @@ static void print_plot(FILE *to, const History *history) {
     const krysp_report *report = history->report;
     fprintf(to,
             "<svg xmlns='http://www.w3.org/2000/svg' width='%d' height='%d' viewBox='0 0 %d %d' "
-            "font-family='sans-serif' "
-            "font-size='13' fill='#333'>\n<rect width='100%%' height='100%%' fill='white'/>\n"
+            "font-family='sans-serif' font-size='13' fill='#333'>\n<rect width='100%%' height='100%%' "
+            "fill='white'/>\n"
             "<text x='%d' y='28' font-size='17' font-weight='bold'>",
             WIDTH, HEIGHT, WIDTH, HEIGHT, LEFT);
     print_text(to, basename(history->matrix), IN_XML);
@@ -100,7 +100,7 @@ static void print_plot(FILE *to, const History *history) {
             LEFT, report->ksp, report->pc, report->device, krysp_reason_name(report->reason),
             count_words(report->iterations).text, report->residual);
     const Axes axes = fit_axes(history);
-    print_axes(to, axes);
+    print_axes(to, axes, history->columns);
     print_curve(to, history, axes);
     fputs("</svg>\n", to);
 }

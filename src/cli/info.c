@@ -191,11 +191,11 @@ static bool describe(Session *session) {
     if (!survey_matrix(&session->a, &findings.survey)) return false;
     if (session->a.rows == session->a.columns) {
         krysp_solver *solver = session->solver;
-        const krysp_matrix view = matrix_view(&session->a);
+
         krysp_status status = krysp_set_option(solver, "pc", "ilu0");
         if (status == KRYSP_OK && !requested_option(request, "ordering"))
             status = krysp_set_option(solver, "ordering", "natural");
-        if (status == KRYSP_OK) status = krysp_set_matrix(solver, &view);
+        if (status == KRYSP_OK) status = session_set_matrix(session);
         if (status == KRYSP_OK) status = krysp_setup(solver);
         findings.report = status == KRYSP_OK ? krysp_get_report(solver) : NULL;
         findings.refusal = krysp_message(solver);

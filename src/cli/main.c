@@ -4,28 +4,32 @@
 #include <string.h>
 
 #define HAS(flag) (1U << (flag))
+#define SYSTEM_FLAGS (HAS(NEAR_NULL_SPACE) | HAS(JSON))
+#define MAIN_OPTIONS " ksp pc ordering device rtol atol max-iterations "
 
 static const Command commands[] = {
     {"solve", "A [b]", "solve A x = b",
      "b may have several columns. Without b, a generated problem uses its own load, and a PETSc file the "
-     "vector "
-     "stored after its matrix; otherwise b is made from a known solution, and the error is reported.",
-     1, 2, 2, HAS(OUTPUT) | HAS(GUESS) | HAS(REPEAT) | HAS(HISTORY) | HAS(PLOT) | HAS(JSON), true, run_solve},
+     "vector stored after its matrix; otherwise b is made from a known solution, and the error is reported.",
+     1, 2, 2, SYSTEM_FLAGS | HAS(OUTPUT) | HAS(GUESS) | HAS(REPEAT) | HAS(HISTORY) | HAS(PLOT), MAIN_OPTIONS,
+     true, run_solve},
     {"compare", "A [b]", "find the fastest options for a system",
      "Tries every preconditioner, then every method with the best of those, then every ordering. An option "
-     "that you "
-     "give is kept in all runs. A run is stopped once it is several times slower than the best.",
-     1, 2, 2, HAS(TIME_LIMIT) | HAS(JSON), true, run_compare},
+     "that you give is kept in all runs. A run is stopped once it is several times slower than the best.",
+     1, 2, 2, SYSTEM_FLAGS | HAS(TIME_LIMIT), MAIN_OPTIONS, true, run_compare},
     {"info", "A", "describe a matrix and its troubles",
      "Prints the size, symmetry, block size and levels, what may trouble a solver, and a picture of the "
      "pattern.",
-     1, 1, 1, HAS(JSON), true, run_info},
+     1, 1, 1, HAS(JSON), " ordering device gpu ", false, run_info},
     {"convert", "IN OUT.mtx [b.mtx]", "rewrite a file as Matrix Market",
      "b.mtx gets the vector that follows the matrix in a PETSc file. A name that ends in .gz is compressed.",
-     2, 3, 1, 0, false, run_convert},
+     2, 3, 1, 0, "", false, run_convert},
     {"generate", "PROBLEM:N A.mtx [b.mtx]", "write a generated problem to files",
-     "b.mtx gets the problem's load. A name that ends in .gz is compressed.", 2, 3, 1, HAS(COORDINATES),
+     "b.mtx gets the problem's load. A name that ends in .gz is compressed.", 2, 3, 1, HAS(NODES_OUTPUT), "",
      false, run_generate},
+    {"options", "", "explain every option of the solver",
+     "solve and compare take all of them, as do the C API and the PETSc plugin.", 0, 0, 0, 0, "", false,
+     run_options},
 };
 
 const Command *command_at(int index) {

@@ -25,6 +25,7 @@ void session_close(Session *session) {
     vectors_free(&session->b);
     vectors_free(&session->x);
     vectors_free(&session->guess);
+    vectors_free(&session->modes);
 }
 
 /* Not constant, since many matrices map a constant to nearly zero. */
@@ -72,6 +73,8 @@ static bool load(Session *session, IoError *error) {
     if (guess_path && !vectors_load(guess_path, n, &session->guess, error)) return false;
     if (guess_path && session->guess.count != count)
         return io_fail(error, "%s: it has %d columns, but b has %d", guess_path, session->guess.count, count);
+    const char *modes_path = session->request->flag[NEAR_NULL_SPACE];
+    if (modes_path && !vectors_load(modes_path, n, &session->modes, error)) return false;
     return vectors_allocate(&session->x, n, count, error) &&
            (session->b.count || make_right_hand_side(session, error));
 }
@@ -85,14 +88,32 @@ bool session_load(Session *session) {
     return true;
 }
 
+static void shift_indices(HostMatrix *a, int by) {
+    const int64_t entries = a->row_start[a->rows] - a->row_start[0];
+#pragma omp parallel for if (entries > 1 << 16)
+    for (int64_t k = 0; k < entries; k++) a->column[k] += by;
+    for (int64_t i = 0; i <= a->rows; i++) a->row_start[i] += by;
+}
+
+/* The library names rows in its caller's base, and a file counts them from 1. */
+krysp_status session_set_matrix(Session *session) {
+    krysp_matrix view = matrix_view(&session->a);
+    view.base = 1;
+    shift_indices(&session->a, 1);
+    krysp_status status = krysp_set_matrix(session->solver, &view);
+    shift_indices(&session->a, -1);
+    if (status == KRYSP_OK && session->modes.count)
+        status = krysp_set_near_null_space(session->solver, session->modes.count, session->modes.value);
+    return status;
+}
+
 krysp_status session_reset(Session *session) {
     const size_t bytes = session->x.rows * session->x.count * sizeof(double);
     if (session->guess.count)
         memcpy(session->x.value, session->guess.value, bytes);
     else
         memset(session->x.value, 0, bytes);
-    krysp_matrix view = matrix_view(&session->a);
-    return krysp_set_matrix(session->solver, &view);
+    return session_set_matrix(session);
 }
 
 krysp_status session_solve(Session *session) {

@@ -1,5 +1,6 @@
 #include "cli/cli.h"
 #include <stdlib.h>
+#include <string.h>
 
 static int show_progress(void *start, int iteration, double residual) {
     status_show("iteration %s   residual %.2e   %.1f s", count_words(iteration).text, residual,
@@ -13,7 +14,7 @@ static bool write_convergence(const Session *session, const krysp_report *report
     const int capacity = report->iterations + 1;
     double *residual = malloc(capacity * sizeof *residual);
     if (!residual) return io_fail(error, "out of memory");
-    History history = {session->request->operand[0], report, residual, 0};
+    History history = {session->request->operand[0], report, residual, 0, session->b.count};
     bool written = krysp_get_history(session->solver, capacity, residual, &history.count) == KRYSP_OK ||
                    io_fail(error, "%s", krysp_message(session->solver));
     if (history.count > capacity) history.count = capacity;
@@ -36,6 +37,7 @@ static void print_json(const Session *session, const krysp_report *report, bool 
                        const char *message) {
     Json object = {0};
     json_report(&object, report, converged);
+    json_text(&object, "tried", report->tried);
     if (!converged) json_text(&object, "message", message);
     if (session->origin == FROM_KNOWN_SOLUTION) json_number(&object, "error", session_error(session));
     json_text(&object, "matrix", session->request->operand[0]);
@@ -48,10 +50,19 @@ static void print_json(const Session *session, const krysp_report *report, bool 
     puts("}");
 }
 
+static void print_attempts(const char *tried, FILE *to) {
+    for (; *tried; tried += strspn(tried, "; ")) {
+        const int length = (int)strcspn(tried, ";");
+        fprintf(to, "tried     %.*s\n", length, tried);
+        tried += length;
+    }
+}
+
 static void print_report(const Session *session, const krysp_report *report, bool converged, int repeats,
                          FILE *to) {
     session_describe(session, to);
     fprintf(to, "device    %s (%s)\n", report->device, report->hardware);
+    print_attempts(report->tried, to);
     fprintf(to, "method    %s, preconditioner %s, ordering %s\n", report->ksp, report->pc, report->ordering);
     if (report->shift > 0)
         fprintf(to, "shift     the preconditioner's diagonal was scaled by 1 + %.3g\n", report->shift);
@@ -74,9 +85,9 @@ static void print_report(const Session *session, const krysp_report *report, boo
 
 /* The report makes way for a file that goes to standard output. */
 static FILE *report_stream(const Request *request) {
-    static const FlagId files[] = {OUTPUT, HISTORY, PLOT};
-    for (size_t k = 0; k < sizeof files / sizeof *files; k++)
-        if (request->flag[files[k]] && output_is_stdout(request->flag[files[k]])) return stderr;
+    for (int id = 0; id < FLAG_COUNT; id++)
+        if (request->flag[id] && flags[id].file == WRITTEN && output_is_stdout(request->flag[id]))
+            return stderr;
     return stdout;
 }
 

@@ -82,6 +82,7 @@ void json_report(Json *object, const krysp_report *report, bool converged) {
     json_text(object, "pc", report->pc);
     json_text(object, "ordering", report->ordering);
     json_text(object, "device", report->device);
+
     json_text(object, "hardware", report->hardware);
     json_number(object, "levels", report->levels);
     json_number(object, "shift", report->shift);

@@ -18,6 +18,14 @@ bool memory_suffices(double bytes, const char *subject, IoError *error) {
                                       subject, bytes / 1e9, memory / 1e9);
 }
 
+krysp_matrix matrix_view(const HostMatrix *a) {
+    return (krysp_matrix){.rows = a->rows,
+                          .row_start = a->row_start,
+                          .columns = a->column,
+                          .values = a->value,
+                          .row_start_bytes = sizeof *a->row_start};
+}
+
 void matrix_free(HostMatrix *a) {
     free(a->row_start);
     free(a->column);

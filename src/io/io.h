@@ -48,10 +48,7 @@ bool matrix_is_symmetric(const HostMatrix *a);
 /* Fails, in the name of `subject`, if the machine has less memory than this. */
 bool memory_suffices(double bytes, const char *subject, IoError *error);
 
-static inline krysp_matrix matrix_view(const HostMatrix *a) {
-    krysp_matrix view = {a->rows, a->row_start, a->column, a->value, 8, 4, 0};
-    return view;
-}
+krysp_matrix matrix_view(const HostMatrix *a);
 
 /* ---- Generated problems ---- */
 

@@ -1,6 +1,7 @@
 import math
 import os
 import pty
+import re
 import select
 import signal
 import subprocess
@@ -9,7 +10,7 @@ from xml.etree import ElementTree
 from support import A_TEXT, GENERAL, KRYSP, Case, X, dense
 
 SVG = "{http://www.w3.org/2000/svg}"
-SLOW = ["--ksp", "gmres", "--restart", "1", "--pc", "none", "--max-iterations", "10000000"]
+SLOW = ["diffusion2d:500", "--device=cpu", "--ksp=cg", "--pc=none", "--max-iterations=10000000"]
 
 
 class Solve(Case):
@@ -61,6 +62,12 @@ class Solve(Case):
         )
         self.assertTrue(self.report("solve", "diffusion2d:20", "--guess", "x")["converged"])
 
+    def test_rows_are_counted_as_the_file_counts_them(self):
+        self.refused(["solve", "A.mtx", "--ksp", "cg"], "row 2, column 1")
+        self.write("E.mtx", GENERAL + "3 3 2\n1 1 1\n2 2 1\n")
+        report = self.report("solve", "E.mtx", self.write("b", "1 1 1"), status=1)
+        self.assertIn("row 3 ", report["message"])
+
     def test_a_guess(self):
         report = self.report("solve", "A.mtx", "b.txt", "--guess", self.write("x0", "1\n2\n"), "-o", "x.mtx")
         self.assertEqual(report["iterations"], 0)
@@ -100,7 +107,7 @@ class Solve(Case):
                 self.assertTrue(select.select([screen], [], [], 60)[0], seen)
                 seen += os.read(screen, 1000)
 
-        command = [KRYSP, "solve", "diffusion2d:300", *SLOW, "-o", "b.txt"]
+        command = [KRYSP, "solve", *SLOW, "-o", "b.txt"]
         with subprocess.Popen(
             command,
             cwd=self.folder,
@@ -125,9 +132,14 @@ class Compare(Case):
         self.assertEqual(sum(run["default"] for run in runs), 1)
         self.assertLessEqual({"none", "jacobi", "ilu0", "ic0"}, {run["pc"] for run in runs})
         self.assertLessEqual({"cg", "bicg", "bicgstab", "gmres"}, {run["ksp"] for run in runs})
-        last = self.krysp("compare", "diffusion2d:12", "--device=cpu").stdout.splitlines()[-1].split()
-        self.assertEqual(last[:2], ["fastest", "--ksp"])
-        self.assertTrue(self.report("solve", "diffusion2d:12", *last[1:])["converged"])
+        text = self.krysp("compare", "convection3d:5", "--device=cpu").stdout
+        self.assertRegex(text, "\nrefused .*symmetric")
+        self.assertRegex(text, "\nfastest +(--ksp .*|the default)\n$")
+        ranked = re.findall(r"s +(\d+) +\S+  (--ksp \S+ --pc \S+ --ordering \S+)\n", text)
+        for iterations, options in ranked[:3]:
+            report = self.report("solve", "convection3d:5", *options.split())
+            self.assertEqual(report["iterations"], int(iterations))
+        self.assertGreater(len(ranked), 3)
 
     def test_a_given_option_is_kept(self):
         self.assertEqual(
@@ -135,7 +147,7 @@ class Compare(Case):
         )
 
     def test_a_slow_run_is_stopped(self):
-        runs = self.report("compare", "diffusion2d:300", *SLOW, "--time-limit", "0.01", status=1)["runs"]
+        runs = self.report("compare", *SLOW, "--ordering=natural", "--time-limit", "0.01", status=1)["runs"]
         self.assertEqual({run["reason"] for run in runs}, {"interrupted"})
 
 
@@ -180,6 +192,7 @@ class Usage(Case):
         self.assertEqual(text, self.krysp("help", "solve").stdout)
         for word in ["--output", "--max-iterations", "bicgstab", "ilu0", "1e-8", "tetrahedra3d"]:
             self.assertIn(word, text)
+        self.assertRegex(self.krysp("options").stdout, r"--restart NUMBER .*\(default 30\)")
 
     def test_mistakes(self):
         for line, message in [
@@ -192,6 +205,8 @@ class Usage(Case):
             ("solve A.mtx -pc_type ilu", "did you mean '--pc'"),
             ("solve A.mtx --zzzzz", "see 'krysp solve --help'"),
             ("solve A.mtx -o --json", "-o needs a value"),
+            ("solve - -", "standard input"),
+            ("info A.mtx --rtol 1", "unknown option"),
             ("solve A.mtx --json=no", "takes no value"),
             ("solve A.mtx --repeat 1.5", "whole number"),
             ("solve A.mtx --rtol fine -o b.txt", "rtol"),
