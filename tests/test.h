@@ -1,6 +1,7 @@
 /* The test harness. A TEST runs once; a DEVICE_TEST runs on each back end, named by `device`. */
 #pragma once
 #include <stdbool.h>
+#include <stddef.h>
 
 typedef struct Test {
     const char *name;
@@ -10,6 +11,13 @@ typedef struct Test {
 } Test;
 
 void test_register(Test *test);
+
+/* Zeroed memory, and any other resource, until the test ends. */
+void *test_allocate(size_t count, size_t size);
+void test_defer(void (*release)(void *), void *resource);
+
+/* Names the case at hand, for the report of a failure. */
+void test_describe(const char *text);
 
 /* Reports the failure and leaves the test. */
 _Noreturn void test_fail(const char *file, int line, const char *format, ...)

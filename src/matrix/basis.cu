@@ -99,8 +99,8 @@ void basis_project_on_gpu(const Basis *basis, const Batch *batch, Projection *p,
     Device *device = batch->device;
     const Offset groups = divide_up(basis->capacity, GROUP),
                  wanted = groups * divide_up((Offset)basis->rows << batch->log2_width, 2 * BLOCK);
-    const int blocks =
-        gpu_resident_blocks(device, (const void *)project_kernel, BLOCK, MIN(wanted, MAX_PROJECTING_BLOCKS));
+    const int blocks = gpu_resident_blocks(device, (const void *)project_kernel, BLOCK,
+                                           MIN(wanted, (Offset)MAX_PROJECTING_BLOCKS));
     launch(device, project_kernel, {MAX(blocks, groups)}, *basis, *batch, p, w, device->gpu->block_sums);
 }
 

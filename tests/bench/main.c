@@ -183,7 +183,7 @@ static void run_row(Bench *bench, Series *series, const char *problem, const Sys
 static void run_problem(Bench *bench, const char *problem) {
     System system;
     IoError error;
-    if (!system_load(problem, bench->loads, &system, &error)) {
+    if (!system_open(problem, bench->loads, &system, &error)) {
         table_start_row(problem, "");
         table_end_row(NAN, error.text);
         bench->failed = true;

@@ -83,7 +83,7 @@ static bool is_symmetric(const HostMatrix *a) {
     return symmetric;
 }
 
-bool system_load(const char *name, int loads, System *system, IoError *error) {
+bool system_open(const char *name, int loads, System *system, IoError *error) {
     HostMatrix a;
     if (!matrix_load(name, &a, error)) return false;
     if (a.rows == 0 || a.rows != a.columns || a.row_start[a.rows] > INT32_MAX) {

@@ -14,7 +14,7 @@ typedef struct {
 } System;
 
 /* `name` is a generated problem or a file. */
-bool system_load(const char *name, int loads, System *system, IoError *error);
+bool system_open(const char *name, int loads, System *system, IoError *error);
 void system_free(System *system);
 
 /* The same system with its unknowns sorted by a greedy colouring. */
