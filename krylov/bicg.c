@@ -41,11 +41,12 @@ static Shadow shadow_of(const Krylov *k, const Work *w) {
 /* Into q and its shadow. */
 static void apply_both_ways(const Krylov *k, const Work *w, const Operator *op, const double *x,
                             const double *shadow, Dots dots) {
-    device_fork(k->batch.device);
+    const bool side_by_side = !op->calls_host;
+    if (side_by_side) device_fork(k->batch.device);
     apply(op->transposed, &k->batch, shadow, w->vector[SHADOW_Q], NULL);
-    device_switch(k->batch.device);
+    if (side_by_side) device_switch(k->batch.device);
     apply(op, &k->batch, x, w->vector[Q], &dots);
-    device_join(k->batch.device);
+    if (side_by_side) device_join(k->batch.device);
 }
 
 static const double *precondition_residuals(const Krylov *k, const Work *w) {

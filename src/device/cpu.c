@@ -99,6 +99,7 @@ const char *device_open_gpu(Device *device UNUSED, int ordinal UNUSED, void *con
 }
 int device_gpu_count(void) { return 0; }
 void device_set_stream(Device *device UNUSED, void *stream UNUSED) {}
+void *device_stream(Device *device UNUSED) { return NULL; }
 void device_enter(Device *device UNUSED) {}
 void device_leave(Device *device UNUSED) {}
 void device_abandon(Device *device UNUSED) {}

@@ -85,6 +85,9 @@ int device_gpu_count(void);
 /* Later work goes to `stream`, after what is queued already. */
 void device_set_stream(Device *device, void *stream);
 
+/* Where work is queued now; NULL on the CPU. */
+void *device_stream(Device *device);
+
 /* Bracket each API call: they make the device's GPU current, and put back the caller's. */
 void device_enter(Device *device);
 void device_leave(Device *device);

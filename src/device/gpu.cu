@@ -212,6 +212,8 @@ void device_set_stream(Device *device, void *stream) {
     gpu->main = gpu->stream;
 }
 
+void *device_stream(Device *device) { return device->gpu ? device->gpu->stream : nullptr; }
+
 void device_fork(Device *device) {
     Gpu *gpu = device->gpu;
     if (gpu) gpu->forked_from = gpu->stream, continue_in(device, gpu->side, &gpu->forked_from);
