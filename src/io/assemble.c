@@ -45,8 +45,8 @@ static bool gather(Input *input, const Layout *layout, Symmetry symmetry, const 
                       NULL};
     if (!a->row_start) return input_fail(input, 0, "out of memory");
     memset(a->row_start, 0, (a->rows + 1) * sizeof(int64_t));
-    int64_t *next = a->row_start + 1,
-            entries = 0; /* row i's length, then its start, and in the end its end */
+    int64_t *next = a->row_start + 1; /* row i's length, then its start, and in the end its end */
+    int64_t entries = 0;
     distribute(pieces, symmetry, next, a);
     for (int64_t i = 0; i < a->rows; i++) {
         const int64_t length = next[i];

@@ -27,7 +27,7 @@ static inline const char *parse_value(const char *p, double *value, Piece *piece
 }
 
 static inline const char *parse_line(const char *p, const Layout *layout, Piece *piece) {
-    for (int32_t place = 0; !ends_data(*p); place++) {
+    for (int32_t place = 0; !ends_data(p); place++) {
         if (place > 0 && !layout->wide)
             return FAULT(piece, "%s", explain_word(p, "the end of the line").text);
         Entry entry = {0, place, 1};

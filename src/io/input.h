@@ -30,8 +30,7 @@ bool input_close(Input *input);
 void input_record(Input *input, int64_t line, const char *format, ...) __attribute__((format(printf, 3, 4)));
 static inline bool failure(void) { return false; } /* in plain view of the static analyser */
 
-/* Appends up to `count` bytes, and returns whether there were as many. The buffer grows only as they arrive.
- */
+/* Appends up to `count` bytes, and says whether there were as many. The buffer grows only as they come. */
 bool input_read(Input *input, size_t count, Buffer *to);
 
 /* Puts bytes back, to be read next. */

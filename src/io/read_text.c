@@ -69,7 +69,7 @@ static bool parse_sizes(Input *input, const char *p, Header *header) {
         (!header->is_vector && !take_size(input, header, &p, "the number of columns", &layout->columns)) ||
         (layout->indices && !take_size(input, header, &p, "the number of entries", &header->entries)))
         return false;
-    if (!ends_data(*p)) return expected(input, header, p, "the end of the line of sizes");
+    if (!ends_data(p)) return expected(input, header, p, "the end of the line of sizes");
     const long long rows = layout->rows, columns = layout->columns;
     if (rows > MOST_ROWS || columns > MOST_ROWS)
         return input_fail(input, header->line, "%lld x %lld is past the limit of %d rows and columns", rows,
@@ -91,7 +91,7 @@ static bool read_header(Input *input, Header *header) {
         const char *line = text.bytes, *end = text.bytes + text.length;
         for (; !done && line < end; line = next_line(line)) {
             const char *p = skip_blanks(line), *comment = skip_blanks(p + strspn(p, "%"));
-            done = !ends_data(*p);
+            done = !ends_data(p);
             if (done && !header->has_banner) break;
             header->line++;
             if (done)

@@ -5,37 +5,17 @@
 
 enum { EXACT_DIGITS = 19, EXACT_POWER = 27 }; /* 10^19 and 5^27 fit in 64 bits */
 
+// clang-format off
+static const uint64_t fives[EXACT_POWER + 1] = {
+    1, 5, 25, 125, 625, 3125, 15625, 78125, 390625, 1953125, 9765625, 48828125, 244140625, 1220703125,
+    6103515625, 30517578125, 152587890625, 762939453125, 3814697265625, 19073486328125, 95367431640625,
+    476837158203125, 2384185791015625, 11920928955078125, 59604644775390625, 298023223876953125,
+    1490116119384765625, 7450580596923828125};
+// clang-format on
+
 /* digits * 10^power for digits > 0. The product or quotient with 5^|power| is exact in 128 bits. Its leading
  * 62 or 63 bits, the last one set if anything was dropped, round to the same double as the whole. */
 static double scale_exactly(uint64_t digits, int power) {
-    static const uint64_t fives[EXACT_POWER + 1] = {1,
-                                                    5,
-                                                    25,
-                                                    125,
-                                                    625,
-                                                    3125,
-                                                    15625,
-                                                    78125,
-                                                    390625,
-                                                    1953125,
-                                                    9765625,
-                                                    48828125,
-                                                    244140625,
-                                                    1220703125,
-                                                    6103515625,
-                                                    30517578125,
-                                                    152587890625,
-                                                    762939453125,
-                                                    3814697265625,
-                                                    19073486328125,
-                                                    95367431640625,
-                                                    476837158203125,
-                                                    2384185791015625,
-                                                    11920928955078125,
-                                                    59604644775390625,
-                                                    298023223876953125,
-                                                    1490116119384765625,
-                                                    7450580596923828125};
     const uint64_t five = fives[abs(power)];
     const int digit_bits = 64 - __builtin_clzll(digits), five_bits = 64 - __builtin_clzll(five);
     int shift = 0;
@@ -103,6 +83,23 @@ const char *scan_real(const char *p, double *value) {
     return isfinite(size) ? end : NULL;
 }
 
+bool is_cell_error(const char *p) {
+    static const char *const errors[] = {"#N/A", "#DIV/0!", "#VALUE!", "#REF!", "#NUM!", "#NAME?", "#NULL!"};
+    for (size_t k = 0; k < sizeof errors / sizeof *errors; k++)
+        if (strncmp(p, errors[k], strlen(errors[k])) == 0) return true;
+    return false;
+}
+
+static const char *advice_on(const char *word) {
+    char *end = NULL;
+    const bool infinite = !isfinite(strtod(word, &end)) && !*end;
+    if (infinite || strstr(word, "1.#")) return "; numbers must be finite in double precision";
+    if (strpbrk(word, ",;")) return "; write decimals with a point, and separate numbers with spaces";
+    if (word[0] == '"') return "; write numbers without quotes";
+    if (word[0] == '*') return "; Fortran prints stars when a number does not fit its format";
+    return "";
+}
+
 Cause explain_word(const char *p, const char *expected) {
     char word[41] = "";
     bool plain = true;
@@ -111,13 +108,7 @@ Cause explain_word(const char *p, const char *expected) {
         word[k] = (char)(printable ? p[k] : '?');
         plain &= printable;
     }
-    char *end = NULL;
-    const bool infinite = !isfinite(strtod(word, &end)) && !*end;
-    const char *hint = !plain ? "; it holds a character that is not plain ASCII"
-                       : strpbrk(word, ",;")
-                           ? "; write decimals with a point, and separate numbers with spaces"
-                       : infinite ? "; numbers must be finite in double precision"
-                                  : "";
+    const char *hint = plain ? advice_on(word) : "; it holds a character that is not plain ASCII";
     Cause cause;
     if (*word)
         snprintf(cause.text, sizeof cause.text, "expected %s, found '%s'%s", expected, word, hint);

@@ -10,9 +10,16 @@ static inline bool is_blank(char c) { return c == ' ' || c == '\t'; }
 static inline bool is_digit(char c) { return c >= '0' && c <= '9'; }
 static inline bool is_break(char c) { return c == '\n' || c == '\r'; }
 
-/* Whether the line's data is over: a comment may follow it. */
-static inline bool ends_data(char c) { return is_break(c) || c == '%' || c == '#'; }
-static inline bool ends_word(char c) { return is_blank(c) || ends_data(c); }
+/* A comment does not end a word: 1.#INF and 5% are not the numbers 1 and 5. */
+static inline bool ends_word(char c) { return is_blank(c) || is_break(c); }
+
+/* #N/A, #DIV/0! and the like, which a spreadsheet saves in place of a number. */
+bool is_cell_error(const char *p);
+
+/* Whether the line's data is over before the word at p: a comment may follow it. */
+static inline bool ends_data(const char *p) {
+    return is_break(*p) || *p == '%' || (*p == '#' && !is_cell_error(p));
+}
 
 static inline const char *skip_blanks(const char *p) {
     while (is_blank(*p)) p++;
