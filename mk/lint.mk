@@ -12,6 +12,9 @@ TIDY_TARGETS := $(addprefix tidy/,$(LINT_C))
 TIDY_FLAGS = -std=c11 -D_GNU_SOURCE -Wall -Wextra -fopenmp -DKRYSP_CUDA=$(CUDA) $(INCLUDES) \
              $(if $(CUDA_HOME),-isystem $(CUDA_HOME)/include)
 
+# The states that the static analyser explores in a function. The default, 225,000, takes minutes in all.
+ANALYSER_BUDGET ?= -Xclang -analyzer-config -Xclang max-nodes=40000
+
 lint: lint-format lint-python $(TIDY_TARGETS)
 
 lint-format:
@@ -22,9 +25,15 @@ lint-python:
 	ruff format --check .
 	$(if $(strip $(LINT_TYPED_PYTHON)),mypy $(LINT_TYPED_PYTHON))
 
+$(TIDY_TARGETS): tidy/%: $(BUILD)/obj/%.tidy$(CUDA)
+
+# A file that has passed is checked again when it, a header of its or the settings change.
 # Without carets, clang does not count aloud the warnings that it hid in system headers.
-$(TIDY_TARGETS): tidy/%:
-	@echo "tidy  $*" && clang-tidy --quiet $* -- $(TIDY_FLAGS) -fno-caret-diagnostics
+$(BUILD)/obj/%.c.tidy$(CUDA): %.c .clang-tidy mk/lint.mk
+	@mkdir -p $(@D) && echo "tidy  $<"
+	@$(CC) $(TIDY_FLAGS) -MM -MP -MT $@ -MF $@.d $<
+	@clang-tidy --quiet $< -- $(TIDY_FLAGS) -fno-caret-diagnostics $(ANALYSER_BUDGET)
+	@touch $@
 
 format:
 	@echo "clang-format" && clang-format -i $(LINT_C_AND_CUDA)

@@ -96,7 +96,7 @@ static ExitStatus solve(Session *session, int repeats) {
     krysp_status status = KRYSP_OK;
     double start = 0;
     krysp_set_progress(session->solver, show_progress, &start);
-    for (int run = 0; run < repeats; run++) {
+    for (int run = 0; run == 0 || run < repeats; run++) {
         status_show("setting up");
         start = seconds_now();
         status = session_reset(session);

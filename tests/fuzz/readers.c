@@ -13,8 +13,10 @@ static void require(bool holds, const char *what) {
     abort();
 }
 
-static void require_vectors(const HostVectors *b) {
-    for (int64_t k = 0; k < b->rows * b->count; k++) require(isfinite(b->value[k]), "vectors are finite");
+static bool are_finite(const HostVectors *b) {
+    for (int64_t k = 0; k < b->rows * b->count; k++)
+        if (!isfinite(b->value[k])) return false;
+    return true;
 }
 
 static void load_as_system(const char *path) {
@@ -22,10 +24,9 @@ static void load_as_system(const char *path) {
     HostVectors b;
     IoError error = {""};
     if (system_load(path, &a, &b, &error))
-        require(is_well_formed(&a), "the matrix is well formed");
+        require(is_well_formed(&a) && are_finite(&b), "the system is well formed");
     else
         require(!a.row_start && !b.value && strstr(error.text, path), "a refusal leaves only a message");
-    require_vectors(&b);
     matrix_free(&a);
     vectors_free(&b);
 }
@@ -34,10 +35,9 @@ static void load_as_vectors(const char *path, int64_t rows) {
     HostVectors b;
     IoError error = {""};
     if (vectors_load(path, rows, &b, &error))
-        require(b.rows == rows && b.count > 0, "the vectors have the length that was asked for");
+        require(b.rows == rows && b.count > 0 && are_finite(&b), "the vectors are well formed");
     else
         require(!b.value && strstr(error.text, path), "a refusal leaves only a message");
-    require_vectors(&b);
     vectors_free(&b);
 }
 
