@@ -15,7 +15,7 @@ typedef struct {
     double omega;
     int block_size, chebyshev_degree;
     int fill_level, matching;
-    double drop_tolerance, fill_ratio;
+    double drop_tolerance, fill_ratio, most_work;
     int fsai_kind, fsai_power, fsai_entries, fsai_steps, fsai_step_entries;
     double fsai_prefilter, fsai_postfilter, fsai_gain;
     int amg_smoother; /* AUTOMATIC, or an index for preconditioner_at */

@@ -19,20 +19,24 @@ Rows *rows_create(Arena *arena, Index most_rows, bool with_values) {
 }
 
 static void *resized(Device *device, void *array, size_t bytes) {
-    void *moved = realloc(array, bytes);
+    void *moved = ++device->allocations == device->failing_allocation ? NULL : realloc(array, bytes);
     if (!moved) device_fail(device, KRYSP_OUT_OF_MEMORY, "out of host memory");
     return moved;
+}
+
+void require_room_for_factor(Device *device, double entries) {
+    const double bytes = entries * (sizeof(Index) + sizeof(double));
+    if (bytes > host_memory() / SHARES_OF_MEMORY)
+        device_fail(device, KRYSP_OUT_OF_MEMORY,
+                    "a factor with fill needs %.3g GB or more, which is too much for the host's %.3g GB: "
+                    "choose a preconditioner with less fill",
+                    1e-9 * bytes, 1e-9 * host_memory());
 }
 
 void rows_reserve(Rows *a, Offset more) {
     const Offset needed = a->entries + more;
     if (needed <= a->capacity) return;
-    const double bytes = (double)needed * (sizeof(Index) + sizeof(double));
-    if (bytes > host_memory() / SHARES_OF_MEMORY)
-        device_fail(a->device, KRYSP_OUT_OF_MEMORY,
-                    "a factor with fill has passed %.3g GB, which is too much for the host's %.3g GB: "
-                    "choose a preconditioner with less fill",
-                    1e-9 * bytes, 1e-9 * host_memory());
+    require_room_for_factor(a->device, (double)needed);
     const Offset capacity = MAX(needed, a->capacity + a->capacity / 2);
     a->column = resized(a->device, a->column, capacity * sizeof(Index));
     if (a->with_values) a->value = resized(a->device, a->value, capacity * sizeof(double));

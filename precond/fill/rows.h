@@ -17,7 +17,10 @@ typedef struct {
 /* No rows yet, and room for the starts of `most_rows`. */
 Rows *rows_create(Arena *arena, Index most_rows, bool with_values);
 
-/* Makes room for `more` entries, which may move the arrays. Refuses to outgrow the machine. */
+/* Fails if that many entries would outgrow the machine. */
+void require_room_for_factor(Device *device, double entries);
+
+/* Makes room for `more` entries, which may move the arrays. */
 void rows_reserve(Rows *a, Offset more);
 
 static inline void rows_append(Rows *a, Index column, double value) {

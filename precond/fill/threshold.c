@@ -64,11 +64,23 @@ static Side side(Arena *arena, Arena *host, Index n, const Index *outer, const I
                   DEVICE_COPY(arena, double, scale, n)};
 }
 
+/* The forecast is for a symmetric pattern and no pivoting. */
+static void require_affordable(const Subject *subject, FillOrder forecast, int factors) {
+    Device *device = subject->arena->device;
+    const double work = factors * forecast.multiplications, most = subject->options->most_work;
+    require_room_for_factor(device, forecast.entries);
+    if (most != AUTOMATIC && work > most)
+        device_fail(device, KRYSP_OUT_OF_MEMORY,
+                    "sparse-lu would take about %.3g multiplications, and max-work is %.3g", work, most);
+}
+
 /* `a` in an order with little fill, unless the user chose the order. */
 static const Rows *reordered(Arena *host, const Subject *subject, const Rows *a, Dropping dropping,
-                             Index **order) {
+                             int factors, Index **order) {
     if (subject->options->ordering != ORDERING_AUTO) return a;
-    *order = minimum_degree(host, a, drops_nothing(dropping)).order;
+    const FillOrder chosen = minimum_degree(host, a, drops_nothing(dropping));
+    if (drops_nothing(dropping)) require_affordable(subject, chosen, factors);
+    *order = chosen.order, subject->notes->ordering = "minimum-degree";
     return rows_permuted(host, a, *order, inverse_order(host, *order, a->rows));
 }
 
@@ -82,12 +94,12 @@ static const Operator *factorise(Arena *arena, const Subject *subject, Dropping 
     Index *matched = NULL, *order = NULL;
     HostFactors f = {0};
     if (subject->symmetric)
-        f = threshold_cholesky(host, reordered(host, subject, a, dropping, &order), dropping,
+        f = threshold_cholesky(host, reordered(host, subject, a, dropping, 1, &order), dropping,
                                subject->needs.positive);
     if (!f.upper) {
         if (subject->options->matching) matched = match_rows(host, a, scales);
         f = threshold_lu(host,
-                         reordered(host, subject, rows_permuted(host, a, matched, NULL), dropping, &order),
+                         reordered(host, subject, rows_permuted(host, a, matched, NULL), dropping, 2, &order),
                          dropping);
     }
     subject->notes->shift = f.shift, subject->notes->repaired_pivots = f.repaired_pivots;

@@ -1,7 +1,7 @@
 #include "refine.h"
+#include "balance.h"
 #include "columns.h"
 #include "strategy.h"
-#include <stdio.h>
 
 enum { LONGEST_HISTORY = 1 << 20 };
 
@@ -53,32 +53,70 @@ static void measure_preconditioned(Refinement *f, const double *v) {
         measure_norm(&f->system, z);
 }
 
+static void read_gauges(Refinement *f, Verdict *verdicts) {
+    const Options *options = &f->solver->options;
+    const bool plain = options->norm == NORM_RESIDUAL;
+    fetch_gauges(f);
+    for (int column = 0; column < f->count; column++) {
+        const Gauge *gauge = f->gauge + column;
+        if (gauge->halt.halt) continue;
+        if (plain) verdicts[column].reference = gauge->b;
+        verdict_measure(verdicts + column, options, gauge, plain ? gauge->r : gauge->measured,
+                        tests_penalties(f));
+    }
+}
+
+/* Sends the gauges, with only these columns live. False, and no change, if there are none. */
+static bool select_columns(Refinement *f, unsigned live) {
+    for (int column = 0; column < MAX_WIDTH && live; column++)
+        f->gauge[column].halt.halt = !(live >> column & 1);
+    if (live) send_gauges(f);
+    return live;
+}
+
+/* Refinement can fit x to the rounding errors of the residual itself. So a pass within the noise must
+ * hold for the exact residual too. */
+static void settle_doubts(Refinement *f) {
+    unsigned live = 0, doubtful = 0;
+    for (int column = 0; column < f->count; column++) {
+        live |= !f->gauge[column].halt.halt << column;
+        doubtful |= verdict_is_doubtful(f->verdict + column) << column;
+    }
+    if (!select_columns(f, live & doubtful)) return;
+    Verdict exact[MAX_WIDTH];
+    memcpy(exact, f->verdict, sizeof exact);
+    measure_exact_residual(&f->system, tests_penalties(f));
+    read_gauges(f, exact);
+    for (int column = 0; column < f->count; column++)
+        if (!(exact[column].excess <= f->verdict[column].excess)) f->verdict[column] = exact[column];
+    select_columns(f, live);
+}
+
 static void measure(Refinement *f, bool x_is_zero) {
     const Options *options = &f->solver->options;
     const bool plain = options->norm == NORM_RESIDUAL;
     measure_residual(&f->system, x_is_zero, tests_penalties(f));
     if (!plain) measure_preconditioned(f, f->system.r);
-    fetch_gauges(f);
-    for (int column = 0; column < f->count; column++) {
-        const Gauge *gauge = f->gauge + column;
-        if (gauge->halt.halt) continue;
-        if (plain) f->verdict[column].reference = gauge->b;
-        verdict_measure(f->verdict + column, options, gauge, plain ? gauge->r : gauge->measured,
-                        tests_penalties(f));
-    }
+    read_gauges(f, f->verdict);
+    if (plain && options->verify) settle_doubts(f);
+}
+
+static unsigned columns_with(const Refinement *f, krysp_reason reason) {
+    unsigned columns = 0;
+    for (int column = 0; column < f->count; column++)
+        columns |= (f->verdict[column].reason == reason) << column;
+    return columns;
+}
+
+static unsigned unconverged_columns(const Refinement *f) {
+    return ((1U << f->count) - 1) & ~columns_with(f, KRYSP_CONVERGED);
 }
 
 /* Halts the columns that have a verdict; false if all have. */
 static bool choose_live_columns(Refinement *f) {
-    bool any = false;
-    for (int column = 0; column < MAX_WIDTH; column++) {
-        Gauge *gauge = f->gauge + column;
-        gauge->halt.halt = column >= f->count || f->verdict[column].reason;
+    for (Gauge *gauge = f->gauge; gauge < f->gauge + MAX_WIDTH; gauge++)
         gauge->scale = exp2(-fmin(fmax(logb(gauge->weighted), -1000), 1000));
-        any |= !gauge->halt.halt;
-    }
-    if (any) send_gauges(f);
-    return any;
+    return select_columns(f, columns_with(f, KRYSP_UNSOLVED));
 }
 
 static bool tell_callers(void *refinement, const Progress *columns, int width) {
@@ -153,29 +191,19 @@ static void refuse_not_finite(Refinement *f, const double *v, double norm, const
                 "the norm of b, or of the first residual, is past the range of doubles");
 }
 
-/* The first residual of a choice. A column that the last choice made worse starts again. */
+/* The first residual of a choice. Each starts afresh, so that its result is the same whatever came first. */
 static void begin_choice(Refinement *f, const double *x, bool first, int limit) {
     const Options *options = &f->solver->options;
-    for (int column = 0; column < MAX_WIDTH; column++) {
-        const Verdict *v = f->verdict + column;
-        f->gauge[column].halt.halt = !first && (column >= f->count || v->reason == KRYSP_CONVERGED ||
-                                                v->estimate <= v->first_estimate);
-    }
-    send_gauges(f);
+    select_columns(f, first ? ~0U : unconverged_columns(f));
     load_guess(f, x);
-    for (int column = 0; column < f->count && !first; column++)
-        f->gauge[column].halt.halt = f->verdict[column].reason == KRYSP_CONVERGED;
-    if (first)
-        measure_right_hand_side(&f->system, tests_penalties(f));
-    else
-        send_gauges(f);
+    if (first) measure_right_hand_side(&f->system, tests_penalties(f));
     if (options->norm != NORM_RESIDUAL) {
         measure_preconditioned(f, f->system.b);
         fetch_gauges(f);
         for (int column = 0; column < f->count; column++)
             f->verdict[column].reference = f->gauge[column].measured;
     }
-    measure(f, first && !options->initial_guess);
+    measure(f, !options->initial_guess);
     for (int column = 0; column < f->count; column++) {
         if (first)
             refuse_not_finite(f, f->system.b, f->gauge[column].b, "the right-hand side is NaN or infinite");
@@ -189,58 +217,126 @@ static void begin_choice(Refinement *f, const double *x, bool first, int limit) 
 
 /* With b = 0 a tolerance that is relative can only be met by x = 0. */
 static void answer_zero_loads(Refinement *f) {
-    bool any = false;
+    unsigned zero = 0;
+    for (int column = 0; column < f->count && f->solver->options.verify; column++)
+        if (f->gauge[column].b == 0 && f->verdict[column].reason != KRYSP_CONVERGED)
+            f->verdict[column] = (Verdict){.reason = KRYSP_CONVERGED}, zero |= 1U << column;
+    if (select_columns(f, zero)) vector_clear(&f->system.batch, f->system.a.pattern.rows, f->system.x);
+}
+
+static int iterations_spent(const Refinement *f) {
+    int spent = 0;
+    for (int column = 0; column < f->count; column++) spent = MAX(spent, f->verdict[column].iterations);
+    return spent;
+}
+
+/* Runs a choice to its limit, and on to the next limit while it keeps gaining as many digits as it lacks. */
+static void run_choice(Refinement *f, const Ladder *ladder, int limit) {
+    const int most = f->solver->options.max_iterations;
+    for (;; limit = strategy_limit(ladder, limit, most)) {
+        double excess[MAX_WIDTH];
+        for (int column = 0; column < f->count; column++) excess[column] = f->verdict[column].excess;
+        while (choose_live_columns(f)) run_once(f, limit);
+        const unsigned slow = columns_with(f, KRYSP_ITERATION_LIMIT);
+        if (!slow || slow != unconverged_columns(f) || limit == most) return;
+        for (int column = 0; column < f->count; column++)
+            if (slow >> column & 1 && !(pow(f->verdict[column].excess, 2) <= excess[column])) return;
+        for (int column = 0; column < f->count; column++)
+            if (slow >> column & 1) f->verdict[column].reason = KRYSP_UNSOLVED;
+    }
+}
+
+/* Two vectors y with y^T A = 0 are easy to find: an empty row's, and a constant. No x can then bring |r|
+ * below |(y, b)| / |y|. */
+static void prove_inconsistency(Refinement *f) {
+    Device *device = &f->solver->device;
+    const System *y = &f->system;
+    const Offset empty = y->survey->empty_row;
+    if (y->op || !select_columns(f, unconverged_columns(f))) return;
+    double b[MAX_WIDTH] = {0};
+    if (empty >= 0) device_fetch(device, b, y->b + (empty << y->batch.log2_width), f->count * sizeof *b);
+    const bool floats = y->survey->symmetric && annihilates_constants(device, &y->a);
+    if (floats) measure_constant_part(y), fetch_gauges(f);
     for (int column = 0; column < f->count; column++) {
-        const bool zero = f->gauge[column].b == 0 && f->verdict[column].reason != KRYSP_CONVERGED &&
-                          f->solver->options.verify;
-        if (zero) f->verdict[column] = (Verdict){.reason = KRYSP_CONVERGED};
-        f->gauge[column].halt.halt = !zero, any |= zero;
+        const Gauge *gauge = f->gauge + column;
+        const double least = fmax(fabs(b[column]) / gauge->b, floats ? gauge->measured : 0);
+        if (!gauge->halt.halt && least > fmax(f->verdict[column].goal, 1e3 * DBL_EPSILON))
+            f->verdict[column].cause = CAUSE_INCONSISTENT;
     }
-    if (any) send_gauges(f), vector_clear(&f->system.batch, f->system.a.pattern.rows, f->system.x);
 }
 
-/* The failure that another choice might mend, if any. */
-static const Verdict *failure(const Refinement *f, int *iterations) {
-    const Verdict *failed = NULL;
-    for (const Verdict *v = f->verdict; v < f->verdict + f->count; v++) {
-        if (v->reason == KRYSP_INTERRUPTED) return NULL;
-        if (v->reason != KRYSP_CONVERGED) failed = v, *iterations = MAX(*iterations, v->iterations);
+/* After a choice: finds causes, and returns a failure that another choice might mend, or NULL. */
+static const Verdict *diagnose(Refinement *f, const Ladder *ladder, bool first) {
+    const krysp_solver *solver = f->solver;
+    if (columns_with(f, KRYSP_INTERRUPTED) || !solver->options.verify) return NULL;
+    if (first) prove_inconsistency(f);
+    const bool spare = iterations_spent(f) < solver->options.max_iterations;
+    const Verdict *mendable = NULL;
+    for (Verdict *v = f->verdict; v < f->verdict + f->count; v++) {
+        if (v->reason != KRYSP_CONVERGED) verdict_diagnose(v, spare && strategy_is_exact(solver, ladder));
+        if (verdict_leaves_hope(v)) mendable = v;
     }
-    return *iterations < f->solver->options.max_iterations && f->solver->options.verify ? failed : NULL;
+    return spare ? mendable : NULL;
 }
 
-static void note_failure(krysp_solver *solver, const Verdict *failed) {
-    const size_t used = strlen(solver->tried);
-    snprintf(solver->tried + used, sizeof solver->tried - used, "%s%s with %s: %s at iteration %d",
-             used ? "; " : "", solver->report.ksp, solver->report.pc, krysp_reason_name(failed->reason),
-             failed->iterations);
+/* Of the failed columns, those whose kept iterate is better than the present one. */
+static unsigned kept_is_better(const Refinement *f) {
+    unsigned better = 0;
+    for (int column = 0; column < f->count; column++) {
+        const Verdict *kept = f->kept + column;
+        better |=
+            (kept->reason && isfinite(kept->estimate) && !(f->verdict[column].estimate <= kept->estimate))
+            << column;
+    }
+    return better & unconverged_columns(f);
+}
+
+static void keep_best(Refinement *f) {
+    const unsigned improved = unconverged_columns(f) & ~kept_is_better(f);
+    if (!select_columns(f, improved)) return;
+    vector_copy(&f->system.batch, f->system.a.pattern.rows, f->system.x, lazy_vector(f, &f->kept_x));
+    for (int column = 0; column < f->count; column++)
+        if (improved >> column & 1) f->kept[column] = f->verdict[column];
+}
+
+static void restore_best(Refinement *f) {
+    const unsigned better = kept_is_better(f);
+    if (!select_columns(f, better)) return;
+    vector_copy(&f->system.batch, f->system.a.pattern.rows, f->kept_x, f->system.x);
+    for (int column = 0; column < f->count; column++)
+        if (better >> column & 1) f->verdict[column].residual = f->kept[column].residual;
 }
 
 const Refinement *refine(krysp_solver *solver, int count, const double *b, double *x) {
     const Needs needs = {.log2_width = log2_width_for(count)};
     const Index rows = solver->a->matrix.pattern.rows;
-    Choice choice;
-    strategy_choose(solver, 0, &choice);
-    setup_for(solver, &choice, needs);
+    Ladder ladder;
+    strategy_begin(solver, &ladder, needs);
 
     Refinement *f = refinement_for(solver, needs.log2_width);
     System *y = &f->system;
     f->count = count, f->watching = false;
-    memset(f->verdict, 0, sizeof f->verdict);
+    memset(f->verdict, 0, sizeof f->verdict), memset(f->kept, 0, sizeof f->kept);
     solver->report.iterations = 0;
     const bool b_in_place = !needs.log2_width && device_holds(&solver->device, b);
     y->b = columns_in(&y->batch, rows, count, b, b_in_place ? NULL : lazy_vector(f, &f->own_b), y->r);
 
-    for (int attempt = 0, spent = 0;; attempt++) {
-        const int limit = spent + MIN(choice.iterations, solver->options.max_iterations - spent);
-        begin_choice(f, x, attempt == 0, limit);
-        if (attempt == 0) answer_zero_loads(f);
-        while (choose_live_columns(f)) run_once(f, limit);
-        const Verdict *failed = failure(f, &spent);
-        if (!failed || !strategy_choose(solver, attempt + 1, &choice)) break;
-        note_failure(solver, failed);
-        setup_for(solver, &choice, needs);
+    for (bool first = true;; first = false) {
+        const int most = solver->options.max_iterations;
+        const int limit = solver->options.verify ? strategy_limit(&ladder, iterations_spent(f), most) : most;
+        begin_choice(f, x, first, limit);
+        if (first) answer_zero_loads(f);
+        run_choice(f, &ladder, limit);
+        const Verdict *failed = diagnose(f, &ladder, first);
+        if (!failed || strategy_is_final(&ladder)) break;
+        keep_best(f);
+        strategy_climb(solver, &ladder, needs, failed->reason, failed->iterations);
     }
+    restore_best(f);
+    for (Verdict *v = f->verdict; v < f->verdict + count; v++)
+        if (v->reason == KRYSP_ITERATION_LIMIT && iterations_spent(f) < solver->options.max_iterations)
+            v->reason = KRYSP_STAGNATED;
+    if (unconverged_columns(f)) solver->setup->rung = 0;
     columns_out(&y->batch, rows, count, y->x, x, y->r);
     return f;
 }

@@ -14,6 +14,8 @@ struct Refinement {
     double *own_b, *spare;
     Gauge gauge[MAX_WIDTH];
     Verdict verdict[MAX_WIDTH];
+    double *kept_x; /* the best that the failed choices left */
+    Verdict kept[MAX_WIDTH];
     double *history; /* of the last column, from iteration 1 */
     int history_length;
     double first_estimate;

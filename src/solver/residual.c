@@ -23,13 +23,29 @@ KERNEL Offset beside(System y, Offset i, Offset row, Offset other) {
     return i + (other - row) * (1 << y.batch.log2_width);
 }
 
-/* b_i - sum of a_ij x_j, over all j or over those but i. */
-KERNEL double row_residual(System y, Offset i, Offset row, bool with_diagonal) {
+/* b_i - sum of a_ij x_j, over all j or over those but i. Adds the terms' magnitudes to `size`. */
+KERNEL double row_residual(System y, Offset i, Offset row, bool with_diagonal, double *size) {
     const Pattern p = y.a.pattern;
     double sum = 0;
-    for (Offset e = p.start[row], end = p.start[row + 1]; e < end; e++)
-        sum += (with_diagonal || p.column[e] != row ? y.a.value[e] : 0) * y.x[beside(y, i, row, p.column[e])];
+    for (Offset e = p.start[row], end = p.start[row + 1]; e < end; e++) {
+        const double term =
+            (with_diagonal || p.column[e] != row ? y.a.value[e] : 0) * y.x[beside(y, i, row, p.column[e])];
+        sum += term, *size += fabs(term);
+    }
     return y.b[i] - sum;
+}
+
+/* Ogita, Rump and Oishi (2005). The product is written as an fma so that no compiler fuses it further. */
+KERNEL double exact_row_residual(System y, Offset i, Offset row) {
+    const Pattern p = y.a.pattern;
+    double sum = y.b[i], error = 0;
+    for (Offset e = p.start[row], end = p.start[row + 1]; e < end; e++) {
+        const double a = -y.a.value[e], x = y.x[beside(y, i, row, p.column[e])];
+        const double term = fma(a, x, 0.0), total = sum + term, taken = total - sum;
+        error += fma(a, x, -term) + ((sum - (total - taken)) + (term - taken));
+        sum = total;
+    }
+    return sum + error;
 }
 
 SUM_KERNEL(measure_b, Gauge, 3, s->b = norm_from(sum), const double *b) { add_square(sum, b[i]); }
@@ -55,16 +71,34 @@ SUM_KERNEL(measure_reduced, Gauge, 3, s->reduced = norm_from(sum), System y, con
 }
 
 VECTOR_KERNEL(solve_penalty_row, Gauge, System y, const double *weight, const double *diagonal) {
-    if (weight[row] < 1) y.r[i] = row_residual(y, i, row, false) / diagonal[row];
+    double size = 0;
+    if (weight[row] < 1) y.r[i] = row_residual(y, i, row, false, &size) / diagonal[row];
 }
 
 VECTOR_KERNEL(accept_penalty_row, Gauge, System y, const double *weight) {
     if (weight[row] < 1 && isfinite(y.r[i])) y.x[i] = y.r[i];
 }
 
-SUM_KERNEL(find_residual, Gauge, 3, s->weighted = s->r = norm_from(sum), System y, bool x_is_zero) {
-    const double r = x_is_zero ? y.b[i] : row_residual(y, i, row, true);
+KERNEL void note_residual(Gauge *s, const double *sum) {
+    s->weighted = s->r = norm_from(sum), s->noise = DBL_EPSILON * sqrt(sum[3]);
+}
+
+/* `weight` is NULL unless penalty rows are tested. */
+SUM_KERNEL(find_residual, Gauge, 4, note_residual(s, sum), System y, bool x_is_zero, const double *weight) {
+    double size = 0;
+    const double r = x_is_zero ? y.b[i] : y.op ? y.b[i] - y.r[i] : row_residual(y, i, row, true, &size);
+    const double reference = weight && weight[row] == 1 && s->reduced > 0 ? s->reduced : s->b;
+    const double share = reference > 0 ? size / reference : size;
+    y.r[i] = r, add_square(sum, r), sum[3] += share * share;
+}
+
+SUM_KERNEL(find_exact_residual, Gauge, 3, s->weighted = s->r = norm_from(sum), System y) {
+    const double r = exact_row_residual(y, i, row);
     y.r[i] = r, add_square(sum, r);
+}
+
+SUM_KERNEL(sum_b, Gauge, 1, s->measured = fabs(sum[0]) / sqrt((double)y.a.pattern.rows), System y) {
+    sum[0] += y.b[i] / s->b;
 }
 
 SUM_KERNEL(measure_rows, Gauge, 3, *(all ? &s->weighted : &s->ordinary) = norm_from(sum), const double *r,
@@ -96,17 +130,30 @@ void measure_right_hand_side(const System *y, bool penalties) {
         SUM(&y->batch, measure_reduced, y->a.pattern.rows, *y, y->survey->weight, y->survey->diagonal);
 }
 
+static void measure_kinds_of_row(const System *y, bool penalties) {
+    if (penalties) SUM(&y->batch, measure_rows, y->a.pattern.rows, y->r, y->survey->weight, false);
+    if (y->survey->penalty_rows)
+        SUM(&y->batch, measure_rows, y->a.pattern.rows, y->r, y->survey->weight, true);
+}
+
 void measure_residual(const System *y, bool x_is_zero, bool penalties) {
     const Index rows = y->a.pattern.rows;
-    const double *weight = y->survey->weight;
+    const double *weight = penalties ? y->survey->weight : NULL;
     if (penalties) {
         VECTOR(&y->batch, solve_penalty_row, rows, *y, weight, y->survey->diagonal);
         VECTOR(&y->batch, accept_penalty_row, rows, *y, weight);
     }
-    SUM(&y->batch, find_residual, rows, *y, x_is_zero && !penalties);
-    if (penalties) SUM(&y->batch, measure_rows, rows, y->r, weight, false);
-    if (y->survey->penalty_rows) SUM(&y->batch, measure_rows, rows, y->r, weight, true);
+    if (y->op && !x_is_zero) apply(y->op, &y->batch, y->x, y->r, NULL);
+    SUM(&y->batch, find_residual, rows, *y, x_is_zero && !penalties, weight);
+    measure_kinds_of_row(y, penalties);
 }
+
+void measure_exact_residual(const System *y, bool penalties) {
+    SUM(&y->batch, find_exact_residual, y->a.pattern.rows, *y);
+    measure_kinds_of_row(y, penalties);
+}
+
+void measure_constant_part(const System *y) { SUM(&y->batch, sum_b, y->a.pattern.rows, *y); }
 
 void measure_norm(const System *y, const double *v) { SUM(&y->batch, measure_any, y->a.pattern.rows, v); }
 

@@ -12,6 +12,7 @@ typedef struct {
     double b, r;               /* norms */
     double reduced;            /* of the ordinary rows of b, once the penalty rows' values are moved over */
     double ordinary, weighted; /* of the ordinary rows of r; of all, with the penalty weights */
+    double noise;              /* what rounding x alone may do to the relative residuals */
     double measured;           /* by measure_norm or measure_product */
 } Gauge;
 
@@ -20,6 +21,7 @@ typedef struct {
     Batch batch;
     Matrix a;
     const Survey *survey;
+    const Operator *op; /* NULL, unless A is known only by its product */
     const double *b;
     double *x, *r;
 } System;
@@ -29,6 +31,12 @@ void measure_right_hand_side(const System *system, bool penalties);
 
 /* r = b - A x, and its norms. With penalty rows, first solves each for its own unknown. */
 void measure_residual(const System *system, bool x_is_zero, bool penalties);
+
+/* The same with sums of twice the precision, which are not lost in the noise. */
+void measure_exact_residual(const System *system, bool penalties);
+
+/* Sets `measured` to the share of |b| that is constant. */
+void measure_constant_part(const System *system);
 
 void measure_norm(const System *system, const double *v);
 void measure_product(const System *system, const double *u, const double *v); /* |(u, v)|^1/2 */

@@ -11,13 +11,14 @@ typedef struct {
     const PreconditionerType *type;
     PreconditionerOptions options;
     int restart;
-    int iterations; /* the most that it may take before the next choice */
+    int iterations; /* that it may take before its progress is judged */
 } Choice;
 
 struct Setup {
     bool complete; /* false while it is being changed, and so after a failure */
     PreconditionerOptions options;
     Preconditioner *m;
+    int rung; /* of the automatic choice, at which the next solve begins */
     Scaling scaling;
     bool stale_preconditioner, stale_product, stale_loop;
     Unlaid *unlaid, *unlaid_root;

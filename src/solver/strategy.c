@@ -1,19 +1,253 @@
+/* A choice gets about as many iterations as the next one would cost. Then a wrong guess costs a small
+ * multiple of the right one. */
 #include "strategy.h"
+#include "balance.h"
+#include <stdio.h>
 
-bool strategy_choose(const krysp_solver *solver, int attempt, Choice *choice) {
-    const Options *options = &solver->options;
-    const Survey *survey = &solver->a->survey;
-    const bool one_sign =
-        MAX(survey->positive_diagonals, survey->negative_diagonals) == solver->a->matrix.pattern.rows;
-    const char *method = !survey->symmetric ? "bicgstab" : one_sign ? "cg" : "minres";
-    *choice = (Choice){.method = method_at(options->method),
-                       .type = preconditioner_at(options->preconditioner),
-                       .options = options->pc,
-                       .restart = options->restart,
-                       .iterations = options->max_iterations};
-    if (!choice->type)
-        choice->type =
-            preconditioner_named(preconditioning_matrix(solver)->survey.symmetric ? "ic0" : "ilu0");
-    if (!choice->method) choice->method = method_named(method);
+enum {
+    FEWEST_DENSE_ROWS = 200,
+    FEWEST_MULTIGRID_ROWS = 20000,
+    FEWEST_LARGE_ROWS_ON_GPU = 200000, /* below this, time goes to set-up and latency */
+    MOST_ROWS_FOR_DENSE_LU = 40000
+};
+
+/* In iterations. */
+enum {
+    JACOBI_TRIAL = 100,
+    FACTOR_TRIAL = 400,
+    MULTIGRID_TRIAL = 150,
+    FILL_TRIAL = 100,
+    DIRECT_TRIAL = 30,
+    LONG_RESTART = 100,
+    LEAST_SHARE = 200,
+    UNLIMITED = INT32_MAX
+};
+
+/* In multiplications: about a minute on the host, and about what loading cuSOLVER and using it takes. */
+#define MOST_DIRECT_WORK 1e11
+#define DENSE_LU_WORK 3e9
+
+typedef struct {
+    krysp_solver *solver;
+    Ladder *ladder;
+    const Imported *p; /* the matrix to precondition */
+    Index rows;
+    bool gpu, symmetric, definite; /* of both matrices; the last as far as the diagonals show */
+    const char *method;            /* the one of short recurrences that suits them */
+} Planner;
+
+static const Method *named_method(const krysp_solver *s) { return method_at(s->options.method); }
+static const PreconditionerType *named_preconditioner(const krysp_solver *s) {
+    return preconditioner_at(s->options.preconditioner);
+}
+
+static Index nonzero_diagonals(const Imported *a) {
+    return a->survey.positive_diagonals + a->survey.negative_diagonals;
+}
+
+static bool has_one_sign(const Imported *a) {
+    return MAX(a->survey.positive_diagonals, a->survey.negative_diagonals) == a->matrix.pattern.rows;
+}
+
+static bool is_complete(const PreconditionerType *type) {
+    return type == preconditioner_named("lu") || type == preconditioner_named("sparse-lu");
+}
+
+/* With no `pc`, the user's. */
+static Rung *add(Planner *plan, const char *method, const char *pc, int iterations) {
+    const krysp_solver *solver = plan->solver;
+    Rung *rung = plan->ladder->rung + plan->ladder->count;
+    *rung = (Rung){.choice = {.method = named_method(solver) ? named_method(solver) : method_named(method),
+                              .type = pc ? preconditioner_named(pc) : named_preconditioner(solver),
+                              .options = solver->options.pc,
+                              .restart = solver->options.restart,
+                              .iterations = iterations}};
+    if (!named_method(solver) && rung->choice.method->restarts)
+        rung->choice.restart = MAX(rung->choice.restart, MIN(iterations, LONG_RESTART));
+    plan->ladder->count += rung->choice.type != NULL;
+    return rung;
+}
+
+static Rung *add_optional(Planner *plan, const char *method, const char *pc, int iterations, bool final) {
+    Rung *rung = add(plan, method, pc, iterations);
+    rung->optional = true, rung->final = final;
+    return rung;
+}
+
+static void plan_methods(Planner *plan) {
+    const PreconditionerType *type = named_preconditioner(plan->solver);
+    const bool pivots = is_complete(type) || type == preconditioner_named("ilut");
+    const bool one_sided = type == preconditioner_named("gauss-seidel");
+    if (named_method(plan->solver)) {
+        add(plan, NULL, NULL, UNLIMITED);
+        return;
+    }
+    const int half = plan->solver->options.max_iterations / 2;
+    if (plan->definite && !one_sided) add(plan, "cg", NULL, UNLIMITED);
+    if (plan->symmetric && !one_sided && !pivots) add(plan, "minres", NULL, MAX(half, LEAST_SHARE));
+    if (!pivots) add(plan, "bicgstab", NULL, MAX(half, LEAST_SHARE));
+    add(plan, "gmres", NULL, UNLIMITED);
+}
+
+/* The iterations that cost as much as a factorisation with fill, which one core of the host does at about
+ * 0.3 us an entry. It is no cure for a large mesh, whose iterations grow with its width. */
+static int iterations_worth_fill(const Planner *plan) {
+    const double entries = (double)plan->p->matrix.pattern.entries;
+    const double iteration = plan->gpu ? 12 + 1.5e-5 * entries : 2e-3 * entries;
+    return (int)(150 + fmax(0.3 * entries / fmax(iteration, 1), 3 * sqrt(plan->rows)));
+}
+
+/* Of those that the device builds from the matrix's own pattern, the one that is seldom far from best. */
+static const char *usual_preconditioner(const Planner *plan) {
+    if (plan->gpu && nonzero_diagonals(plan->p) == plan->rows) return "fsai";
+    return plan->p->survey.symmetric && has_one_sign(plan->p) ? "ic0" : "ilu0";
+}
+
+/* `trials` allows weak choices, which are the fastest where they work. */
+static void plan_cheap_choices(Planner *plan, bool trials) {
+    const int patience = iterations_worth_fill(plan);
+    const bool large = plan->rows >= (plan->gpu ? FEWEST_LARGE_ROWS_ON_GPU : FEWEST_MULTIGRID_ROWS);
+    const char *usual = usual_preconditioner(plan);
+    if (plan->symmetric && !plan->definite && trials) {
+        add(plan, "minres", "jacobi", 2 * patience);
+        if (large) add(plan, "bicgstab", "ilu0", patience / 2);
+        return;
+    }
+    if (2LL * nonzero_diagonals(plan->p) < plan->rows) return;
+    if (has_one_sign(plan->p) && plan->rows >= FEWEST_MULTIGRID_ROWS) {
+        const bool elliptic = large && is_elliptic(&plan->solver->device, &plan->p->matrix);
+        if (!elliptic && trials)
+            add(plan, plan->method, large ? "jacobi" : usual, large ? JACOBI_TRIAL : FACTOR_TRIAL);
+        if (elliptic || trials) add_optional(plan, plan->method, "amg", MULTIGRID_TRIAL, false);
+    }
+    add(plan, plan->method, usual, plan->symmetric ? patience : patience / 2);
+    if (plan->gpu && large && !plan->symmetric && strcmp(usual, "ilu0") != 0)
+        add(plan, plan->method, "ilu0", patience / 2);
+}
+
+static double given_or(double option, double otherwise) { return option == AUTOMATIC ? otherwise : option; }
+
+static void add_sparse_lu(Planner *plan, const char *method, double work, bool final) {
+    PreconditionerOptions *options =
+        &add_optional(plan, method, "sparse-lu", DIRECT_TRIAL, final)->choice.options;
+    options->most_work = given_or(options->most_work, work);
+}
+
+/* CG gets symmetric factors, which are half the work. */
+static void plan_factors_with_fill(Planner *plan) {
+    const bool dense_lu = plan->gpu && plan->rows <= MOST_ROWS_FOR_DENSE_LU;
+    const double work = dense_lu ? DENSE_LU_WORK : MOST_DIRECT_WORK;
+    add_optional(plan, plan->definite ? "cg" : "gmres", "ilut", FILL_TRIAL, false);
+    if (plan->definite && !named_method(plan->solver)) add_sparse_lu(plan, "cg", work, false);
+    add_sparse_lu(plan, "gmres", work, true);
+    if (dense_lu) add_optional(plan, "gmres", "lu", DIRECT_TRIAL, true);
+    PreconditionerOptions *fuller = &add_optional(plan, "gmres", "ilut", UNLIMITED, true)->choice.options;
+    fuller->drop_tolerance = given_or(fuller->drop_tolerance, 1e-6);
+    fuller->fill_ratio = given_or(fuller->fill_ratio, 40);
+}
+
+static void plan_ladder(krysp_solver *solver, Ladder *ladder, bool trials) {
+    const Imported *a = solver->a, *p = preconditioning_matrix(solver);
+    Planner plan = {solver, ladder, p, p->matrix.pattern.rows, .gpu = solver->device.gpu};
+    plan.symmetric = a->survey.symmetric && p->survey.symmetric;
+    plan.definite = plan.symmetric && has_one_sign(a) && has_one_sign(p);
+    plan.method = plan.definite ? "cg" : plan.symmetric && trials ? "minres" : "bicgstab";
+    ladder->count = ladder->at = 0;
+    if (named_preconditioner(solver)) {
+        plan_methods(&plan);
+    } else {
+        if (plan.rows >= FEWEST_DENSE_ROWS && 4.0 * (double)p->matrix.pattern.entries >= pow(plan.rows, 2)) {
+            if (trials) add(&plan, plan.method, "jacobi", MAX(JACOBI_TRIAL, plan.rows / 8));
+            add_optional(&plan, "gmres", "lu", DIRECT_TRIAL, true);
+        } else {
+            plan_cheap_choices(&plan, trials);
+            plan_factors_with_fill(&plan);
+        }
+        add(&plan, plan.method, "jacobi", UNLIMITED);
+    }
+}
+
+/* A solve's failed choices would fail again, so the next one begins with the set-up that it left. */
+static void resume(const krysp_solver *solver, Ladder *ladder) {
+    const Setup *s = solver->setup;
+    if (!s || !s->complete || !s->iteration || s->rung >= ladder->count) return;
+    const Choice *choice = &ladder->rung[s->rung].choice;
+    if (choice->type == s->m->type && choice->method == s->iteration->method) ladder->at = s->rung;
+}
+
+static void note(krysp_solver *solver, const Choice *choice, const char *what) {
+    const size_t used = strlen(solver->tried);
+    snprintf(solver->tried + used, sizeof solver->tried - used, "%s%s with %s: %s", used ? "; " : "",
+             choice->method->name, choice->type->name, what);
+}
+
+/* False if the set-up runs out of memory. */
+static bool fits(krysp_solver *solver, const Choice *choice, Needs needs) {
+    Device *device = &solver->device;
+    Holding *mark = scratch_mark(device);
+    jmp_buf on_failure, *outer = device->on_failure;
+    device->on_failure = &on_failure;
+    if (setjmp(on_failure) == 0) setup_for(solver, choice, needs);
+    device->on_failure = outer;
+    if (device->status == KRYSP_OK) return true;
+    if (device->status != KRYSP_OUT_OF_MEMORY) longjmp(*outer, 1);
+    device_abandon(device);
+    setup_discard(solver);
+    scratch_release(device, mark);
+    device->status = KRYSP_OK, device->message[0] = 0;
+    return false;
+}
+
+/* The last rung is not optional. */
+static void set_up(krysp_solver *solver, Ladder *ladder, Needs needs) {
+    const Rung *rung = ladder->rung + ladder->at;
+    for (; rung->optional && !fits(solver, &rung->choice, needs); rung++, ladder->at++)
+        note(solver, &rung->choice, "too large");
+    if (!rung->optional) setup_for(solver, &rung->choice, needs);
+    solver->setup->rung = ladder->at;
+}
+
+void strategy_begin(krysp_solver *solver, Ladder *ladder, Needs needs) {
+    plan_ladder(solver, ladder, solver->options.verify);
+    resume(solver, ladder);
+    set_up(solver, ladder, needs);
+}
+
+bool strategy_is_final(const Ladder *ladder) {
+    return ladder->rung[ladder->at].final || ladder->at + 1 == ladder->count;
+}
+
+bool strategy_is_exact(const krysp_solver *solver, const Ladder *ladder) {
+    const Choice *choice = &ladder->rung[ladder->at].choice;
+    return choice->method->restarts && is_complete(choice->type) && !solver->preconditioning &&
+           !solver->options.keep_preconditioner;
+}
+
+void strategy_climb(krysp_solver *solver, Ladder *ladder, Needs needs, krysp_reason reason, int iterations) {
+    char what[64];
+    snprintf(what, sizeof what, "%s at iteration %d",
+             reason == KRYSP_ITERATION_LIMIT ? "too slow" : krysp_reason_name(reason), iterations);
+    note(solver, &ladder->rung[ladder->at++].choice, what);
+    set_up(solver, ladder, needs);
+}
+
+/* Half of what is left is kept for the later choices, unless that is too little for any of them. */
+int strategy_limit(const Ladder *ladder, int spent, int most) {
+    const int left = most - spent, wanted = ladder->rung[ladder->at].choice.iterations;
+    return wanted == UNLIMITED ? most : spent + MIN(MIN(wanted, left), MAX(left / 2, LEAST_SHARE));
+}
+
+Choice strategy_preconditioner(krysp_solver *solver) {
+    Ladder ladder;
+    plan_ladder(solver, &ladder, false);
+    ladder.rung->choice.method = NULL;
+    return ladder.rung->choice;
+}
+
+bool strategy_choose(krysp_solver *solver, int attempt, Choice *choice) {
+    Ladder ladder;
+    plan_ladder(solver, &ladder, solver->options.verify);
+    resume(solver, &ladder);
+    *choice = ladder.rung[ladder.at].choice;
     return attempt == 0;
 }

@@ -3,6 +3,10 @@
 /* Good solves may climb a millionfold on the way. Past this, rounding alone exceeds the first residual. */
 #define DIVERGENCE 1e15
 
+/* Levels of noise. Below the first, x has a sound size. Above the second, it is mostly a null vector. */
+#define SOUND_NOISE 1e-8
+#define SINGULAR_NOISE 1e-3
+
 enum { STRIKES = 3 };
 
 static double ratio(double above, double below) { return above == 0 ? 0 : above / below; }
@@ -12,11 +16,16 @@ void verdict_measure(Verdict *v, const Options *options, const Gauge *gauge, dou
     v->residual = gauge->b > 0 ? gauge->r / gauge->b : gauge->r;
     v->estimate = v->reference > 0 ? measured / v->reference : measured;
     v->excess = ratio(measured, fmax(options->rtol * v->reference, options->atol));
+    v->goal = fmax(options->rtol, ratio(options->atol, v->reference)), v->noise = gauge->noise;
     /* Penalty rows can swamp both norms, so the other rows must pass by themselves too. */
     if (!penalties || !isfinite(measured) || !(gauge->reduced > 0)) return;
     v->estimate = fmax(v->estimate, gauge->ordinary / gauge->reduced);
     v->excess = fmax(v->excess, ratio(gauge->ordinary, fmax(options->rtol * gauge->reduced, options->atol)));
 }
+
+bool verdict_is_doubtful(const Verdict *v) { return v->excess <= 1 && v->noise > v->goal; }
+
+static bool within_noise(const Verdict *v) { return v->estimate <= 2 * v->noise; }
 
 void verdict_begin(Verdict *v, int limit) {
     v->first_estimate = v->best_estimate = v->estimate;
@@ -61,6 +70,30 @@ void verdict_judge(Verdict *v, const Options *options, const Progress *run, bool
         v->reason = KRYSP_DIVERGED;
     else if (v->iterations >= limit)
         v->reason = KRYSP_ITERATION_LIMIT;
-    else if (v->strikes >= STRIKES && options->verify)
+    else if (v->strikes >= (within_noise(v) && v->excess > 4 ? 1 : STRIKES) && options->verify)
         v->reason = KRYSP_STAGNATED;
+}
+
+/* A poor preconditioner can inflate x, and the noise with it. So loud noise needs a second witness. */
+void verdict_diagnose(Verdict *v, bool was_exact) {
+    const bool floored = within_noise(v) && v->estimate < 1 / SINGULAR_NOISE;
+    v->floors += floored ? 1 + (v->noise < SOUND_NOISE) : 0;
+    const Cause cause = floored && v->noise < SINGULAR_NOISE ? CAUSE_ROUNDING
+                        : floored || was_exact               ? CAUSE_SINGULAR
+                                                             : CAUSE_UNKNOWN;
+    if (cause && v->cause != CAUSE_INCONSISTENT) v->cause = cause;
+}
+
+bool verdict_leaves_hope(const Verdict *v) {
+    return v->reason != KRYSP_CONVERGED && v->cause != CAUSE_INCONSISTENT &&
+           (v->floors < 2 || v->cause == CAUSE_SINGULAR);
+}
+
+const char *verdict_cause(const Verdict *v) {
+    static const char *const clauses[] = {
+        [CAUSE_ROUNDING] = "the tolerance is out of reach: rounding x to doubles leaves about this residual",
+        [CAUSE_SINGULAR] = "the matrix is singular to working precision, and the system seems inconsistent",
+        [CAUSE_INCONSISTENT] =
+            "the system is inconsistent: the matrix is singular, and b is outside its range"};
+    return v->reason == KRYSP_CONVERGED ? NULL : clauses[v->cause];
 }
