@@ -27,24 +27,24 @@ typedef struct {
 } System;
 
 /* Sets `b`, and with penalty rows `reduced`. */
-void measure_right_hand_side(const System *system, bool penalties);
+void measure_right_hand_side(const System *y, bool penalties);
 
 /* r = b - A x, and its norms. With penalty rows, first solves each for its own unknown. */
-void measure_residual(const System *system, bool x_is_zero, bool penalties);
+void measure_residual(const System *y, bool x_is_zero, bool penalties);
 
 /* The same with sums of twice the precision, which are not lost in the noise. */
-void measure_exact_residual(const System *system, bool penalties);
+void measure_exact_residual(const System *y, bool penalties);
 
 /* Sets `measured` to the share of |b| that is constant. */
-void measure_constant_part(const System *system);
+void measure_constant_part(const System *y);
 
-void measure_norm(const System *system, const double *v);
-void measure_product(const System *system, const double *u, const double *v); /* |(u, v)|^1/2 */
+void measure_norm(const System *y, const double *v);
+void measure_product(const System *y, const double *u, const double *v); /* |(u, v)|^1/2 */
 
 /* laid = scale P R r */
-void residual_enter(const System *system, const Layout *layout, double *laid);
+void residual_enter(const System *y, const Layout *layout, double *laid);
 
 /* to = x + C P^T laid / scale, in each column where all of that is finite; elsewhere x. Spoils r. */
-void step_leave(const System *system, const Layout *layout, const double *laid, double *to);
+void step_leave(const System *y, const Layout *layout, const double *laid, double *to);
 
 C_END

@@ -51,9 +51,16 @@ Progress verdict_goal(const Verdict *v, const Options *options, int limit) {
                           options->divtol == AUTOMATIC ? DIVERGENCE * v->first_estimate : options->divtol};
 }
 
+/* A run that met its goal must show for it. A cycle of GMRES may start slowly: it fails only at a pace that
+ * would gain under 1% in all the iterations allowed. */
+static double least_gain(const Verdict *v, const Options *options, const Progress *run) {
+    if (run->stop != STOP_CYCLE) return 0.3;
+    return fmin(1e-4, 0.01 * (run->iterations - v->iterations) / options->max_iterations);
+}
+
 void verdict_judge(Verdict *v, const Options *options, const Progress *run, bool step_was_finite, int limit) {
     const bool iterated = run->iterations > v->iterations;
-    const bool gained = v->estimate < v->best_estimate * (run->stop == STOP_CYCLE ? 0.9999 : 0.7);
+    const bool gained = v->estimate < v->best_estimate * (1 - least_gain(v, options, run));
     v->iterations = run->iterations;
     v->drifts += run->stop == STOP_GOAL;
     v->strikes = gained ? 0 : v->strikes + 1;
