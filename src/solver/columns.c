@@ -10,7 +10,12 @@ MAP_KERNEL(separate, Offset rows, int log2_width, int count, const double *from,
     if (column < count) given[column * rows + (i >> log2_width)] = from[i];
 }
 
+MAP_KERNEL(find_not_finite_row, const double *v, Index rows, Finding *not_finite) {
+    if (!isfinite(v[i])) find_at(not_finite, i % rows);
+}
+
 #if HOST_CODE
+#include <stdio.h>
 
 const double *columns_in(const Batch *batch, Index rows, int count, const double *given, double *to,
                          double *spare) {
@@ -34,6 +39,17 @@ void columns_out(const Batch *batch, Index rows, int count, const double *from, 
         from = to;
     }
     if (from != given) device_copy(device, given, from, sizeof *given * rows * count);
+}
+
+void require_finite(Device *device, Index rows, int count, const double *v, Finding *word, const char *what) {
+    Finding seen;
+    device_fill(device, word, 0, sizeof seen);
+    MAP(device, find_not_finite_row, (Offset)rows * count, v, rows, word);
+    device_fetch(device, &seen, word, sizeof seen);
+    if (!found(seen)) return;
+    char cause[128];
+    snprintf(cause, sizeof cause, "%s is NaN or infinite", what);
+    device_fail_in_row(device, found_at(seen), cause);
 }
 
 #endif

@@ -13,4 +13,8 @@ const double *columns_in(const Batch *batch, Index rows, int count, const double
                          double *spare);
 void columns_out(const Batch *batch, Index rows, int count, const double *from, double *given, double *spare);
 
+/* Fails, in the name of `what`, at the first row where one of `count` device vectors is NaN or infinite.
+ * `word` is device memory to work in. */
+void require_finite(Device *device, Index rows, int count, const double *v, Finding *word, const char *what);
+
 C_END

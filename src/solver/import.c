@@ -1,177 +1,183 @@
 #include "import.h"
 
-typedef struct {
-    const void *array;
-    int bytes, base;
-} Indices;
-
-typedef struct {
-    Finding falling_start, stray_column, disorder, not_finite;
-    Offset first_start, entries;
-} Faults;
-
-KERNEL Offset index_at(Indices given, Offset i) {
-    const uint64_t value =
-        given.bytes == 8 ? ((const int64_t *)given.array)[i] : ((const int32_t *)given.array)[i];
-    return (Offset)(value - given.base);
+/* Value (r, c) of a block that a recipe's source names. */
+KERNEL double given_value(Recipe how, const double *given, Offset source, int r, int c) {
+    const Offset k = source < 0 ? ~source : source;
+    if (how.block == 1) return given[k];
+    const bool turned = (source < 0) != how.column_major;
+    const Offset across = how.nodes == 1 ? 0 : (Index)k % how.nodes;
+    return given[(((k - across) * how.block + (Offset)(turned ? c : r) * how.nodes) + across) * how.block +
+                 (turned ? r : c)];
 }
 
-MAP_KERNEL(copy_start, Indices given, Pattern p, Faults *faults) {
-    const Offset start = p.start[i] = index_at(given, i);
-    if (i == 0) faults->first_start = start;
-    if (i == p.rows)
-        faults->entries = start;
-    else if (index_at(given, i + 1) < start)
-        find_at(&faults->falling_start, i);
+/* Which of the pattern's blocks holds this entry. */
+KERNEL Offset block_of(Pattern p, int b, Index row, Offset entry) {
+    return p.start[row - row % b] / ((Offset)b * b) + (Index)(entry - p.start[row]) / b;
 }
 
-MAP_KERNEL(copy_column, Indices given, Pattern p, Faults *faults) {
-    const Offset column = index_at(given, i);
-    p.column[i] = (Index)column;
-    if (column < 0 || column >= p.columns) find_at(&faults->stray_column, i);
-    if (i > 0 && column <= index_at(given, i - 1) && p.start[row_of(p, i)] != i)
-        find_at(&faults->disorder, i);
-}
-
-MAP_KERNEL(list_given_entry, Pattern p, int bits, uint64_t *key, Index *source) {
-    key[i] = entry_key(row_of(p, i), p.column[i], bits), source[i] = (Index)i;
+KERNEL double summed_value(Pattern p, Recipe how, const double *given, Offset entry) {
+    const int b = how.block;
+    const Index row = b == 1 ? 0 : row_of(p, entry), column = b == 1 ? 0 : p.column[entry];
+    const Offset e = b == 1 ? entry : block_of(p, b, row, entry);
+    const bool unread =
+        how.storage && row / b == column / b && (row > column) == (how.storage == KRYSP_UPPER_STORED);
+    const int r = (unread ? column : row) % b, c = (unread ? row : column) % b;
+    if (!how.first) return given_value(how, given, e, r, c);
+    double sum = given_value(how, given, how.source[how.first[e]], r, c);
+    for (Offset k = how.first[e] + 1; k < how.first[e + 1]; k++)
+        sum += given_value(how, given, how.source[k], r, c);
+    return sum;
 }
 
 /* With `value` NULL it only checks. */
-MAP_KERNEL(gather_value, const double *given, const Offset *first, const Index *source, double *value,
-           Faults *faults) {
-    double sum = given[first ? source[first[i]] : i];
-    for (Offset k = first ? first[i] + 1 : 0; first && k < first[i + 1]; k++) sum += given[source[k]];
+MAP_KERNEL(gather_value, Pattern p, Recipe how, const double *given, double *value, Finding *not_finite) {
+    const double sum = summed_value(p, how, given, i);
     if (value) value[i] = sum;
-    if (!isfinite(sum)) find_at(&faults->not_finite, i);
+    if (!isfinite(sum)) find_at(not_finite, i);
 }
 
 MAP_KERNEL(locate_entry, Pattern p, Offset entry, Index *place) {
     place[0] = row_of(p, entry), place[1] = p.column[entry];
 }
 
+/* A node's elements are those whose own diagonal blocks were summed into its diagonal block. */
+MAP_KERNEL(gather_element_vector, Pattern p, Recipe how, const double *given, double *b) {
+    const Offset entry = entry_at(p, i, (Index)i);
+    double sum = 0;
+    if (entry >= 0) {
+        const Offset e = block_of(p, how.block, (Index)i, entry);
+        for (Offset k = how.first[e]; k < how.first[e + 1]; k++) {
+            const Offset slot = how.source[k] / how.nodes;
+            if (slot % how.nodes == how.source[k] % how.nodes) sum += given[slot * how.block + i % how.block];
+        }
+    }
+    b[i] = sum;
+}
+
+MAP_KERNEL(compare_patterns, Pattern a, Pattern b, Index *differ) {
+    if ((i < a.rows && a.start[i] != b.start[i]) || (i < a.entries && a.column[i] != b.column[i]))
+        publish_index(differ, 1);
+}
+
+MAP_KERNEL(write_identity, Matrix a) {
+    a.pattern.start[i] = i;
+    if (i < a.pattern.rows) a.pattern.column[i] = (Index)i, a.value[i] = 1;
+}
+
+MAP_KERNEL(multiply_given_row, Matrix a, const double *x, double *y) {
+    double sum = 0;
+    for (Offset e = a.pattern.start[i]; e < a.pattern.start[i + 1]; e++)
+        sum += a.value[e] * x[a.pattern.column[e]];
+    y[i] = sum;
+}
+
 #if HOST_CODE
 
-static const void *upload(Imported *m, const void *array, Offset count, size_t size) {
-    Device *device = m->arena->device;
-    if (!count || device_holds(device, array)) return array;
-    const double start = wall_seconds();
-    const void *copy = device_view(device, array, count * size);
-    device_wait(device);
-    m->upload_seconds += wall_seconds() - start;
-    return copy;
-}
-
-static Indices upload_indices(Imported *m, const void *array, Offset count, int bytes) {
-    if (bytes != 0 && bytes != 4 && bytes != 8)
-        device_fail(m->arena->device, KRYSP_BAD_INPUT, "an index has 4 or 8 bytes, not %d", bytes);
-    return (Indices){upload(m, array, count, bytes == 8 ? 8 : 4), bytes, m->base};
-}
-
-static Faults fetch_faults(Device *device, const Faults *faults) {
-    Faults seen;
-    device_fetch(device, &seen, faults, sizeof seen);
-    return seen;
-}
-
-static void refuse_entry(Device *device, Pattern p, Finding finding, const char *format) {
-    if (!found(finding)) return;
-    Index *located = DEVICE_NEW(&device->scratch, Index, 2), place[2];
-    MAP(device, locate_entry, 1, p, found_at(finding), located);
-    device_fetch(device, place, located, sizeof place);
-    char cause[256];
-    __builtin_snprintf(cause, sizeof cause, format, (long long)place[1] + device->first_row);
-    device_fail_in_row(device, place[0], cause);
-}
-
-static Pattern import_starts(Arena *arena, Imported *m, const krysp_matrix *given, Faults *faults) {
-    Device *device = arena->device;
-    Pattern p = {.rows = (Index)given->rows, .columns = (Index)given->rows};
-    const Indices starts = upload_indices(m, given->row_start, p.rows + 1LL, given->row_start_bytes);
-    p.start = DEVICE_NEW(arena, Offset, p.rows + 1LL);
-    MAP(device, copy_start, p.rows + 1LL, starts, p, faults);
-    const Faults seen = fetch_faults(device, faults);
-    if (seen.first_start != 0)
-        device_fail(device, KRYSP_BAD_INPUT,
-                    "the first row starts at %lld, but the base of the indices is %d",
-                    (long long)seen.first_start + m->base, m->base);
-    if (found(seen.falling_start))
-        device_fail_in_row(device, found_at(seen.falling_start), "it ends before it starts");
-    p.entries = seen.entries;
-    return p;
-}
-
-static Pattern sorted_pattern(Imported *m, Pattern p) {
-    Device *device = m->arena->device;
-    if (p.entries > INT32_MAX)
-        device_fail(device, KRYSP_BAD_INPUT, "past 2^31 - 1 entries, each row's columns must rise");
-    const int bits = bits_below(p.columns);
-    uint64_t *key = DEVICE_NEW(&device->scratch, uint64_t, p.entries);
-    m->source = DEVICE_NEW(m->arena, Index, p.entries);
-    MAP(device, list_given_entry, p.entries, p, bits, key, m->source);
-    device_sort(device, key, m->source, p.entries, 2 * bits);
-    return pattern_from_keys(m->arena, p.rows, p.columns, key, p.entries, &m->first);
-}
-
-static Pattern import_pattern(Imported *m, const krysp_matrix *given) {
-    Device *device = m->arena->device;
-    Holding *mark = scratch_mark(device);
-    Arena *as_given = arena_nested(m->arena);
-    Faults *faults = DEVICE_ZEROS(&device->scratch, Faults, 1);
-    Pattern p = import_starts(as_given, m, given, faults);
-    m->given_entries = p.entries;
-    if (p.entries && !(given->columns && given->values))
-        device_fail(device, KRYSP_BAD_INPUT, "the columns or the values are NULL");
-    p.column = DEVICE_NEW(as_given, Index, p.entries);
-    pattern_index(as_given, &p);
-    const Indices columns = upload_indices(m, given->columns, p.entries, given->column_bytes);
-    MAP(device, copy_column, p.entries, columns, p, faults);
-    const Faults seen = fetch_faults(device, faults);
-    refuse_entry(device, p, seen.stray_column, "column %lld lies outside the matrix");
-    if (found(seen.disorder)) p = sorted_pattern(m, p), arena_release(as_given);
-    scratch_release(device, mark);
-    return p;
-}
-
-/* With `careful`, nothing is written until all the values have passed. */
-static void gather_values(Imported *m, const double *values, bool careful) {
-    Device *device = m->arena->device;
-    const Pattern p = m->matrix.pattern;
-    Holding *mark = scratch_mark(device);
-    const double *given = upload(m, values, m->given_entries, sizeof *values);
-    Faults *faults = DEVICE_ZEROS(&device->scratch, Faults, 1);
-    MAP(device, gather_value, p.entries, given, m->first, m->source, careful ? NULL : m->matrix.value,
-        faults);
-    refuse_entry(device, p, fetch_faults(device, faults).not_finite,
-                 "the value in column %lld is NaN or infinite");
-    if (careful) MAP(device, gather_value, p.entries, given, m->first, m->source, m->matrix.value, faults);
-    scratch_release(device, mark);
-    survey_matrix(m->arena, &m->matrix, &m->survey);
-}
-
-Imported *import_matrix(Arena *arena, const krysp_matrix *given) {
-    Device *device = arena->device;
-    if (!given || !given->row_start)
-        device_fail(device, KRYSP_BAD_INPUT, "the matrix or its row starts are NULL");
-    if (given->rows < 1 || given->rows > INT32_MAX)
-        device_fail(device, KRYSP_BAD_INPUT, "a matrix has from 1 to 2^31 - 1 rows, not %lld",
-                    (long long)given->rows);
-    if (given->base != 0 && given->base != 1)
-        device_fail(device, KRYSP_BAD_INPUT, "the base of the indices is 0 or 1, not %d", given->base);
+static Imported *imported_new(Arena *arena) {
     Imported *m = HOST_NEW(arena, Imported, 1);
-    m->arena = arena, m->base = given->base;
-    device->first_row = m->base;
-    m->matrix = (Matrix){.pattern = import_pattern(m, given), .block = 1};
-    m->matrix.value = DEVICE_NEW(arena, double, m->matrix.pattern.entries);
-    gather_values(m, given->values, false);
-    m->block = pattern_block(device, m->matrix.pattern);
+    m->arena = arena;
     return m;
 }
 
-void import_values(Imported *imported, const double *values) {
-    if (!values) device_fail(imported->arena->device, KRYSP_BAD_INPUT, "the values are NULL");
-    imported->upload_seconds = 0;
-    gather_values(imported, values, true);
+static Imported *with_pattern(Imported *m, Pattern p, int base) {
+    m->given = m->matrix = (Matrix){p, 1, NULL};
+    m->base = base, m->awaits_values = true;
+    return m;
+}
+
+Imported *import_pattern(Arena *arena, const krysp_matrix *given) {
+    Imported *m = imported_new(arena);
+    const Pattern p = list_matrix(arena, given, &m->recipe);
+    return with_pattern(m, p, given->base);
+}
+
+Imported *import_elements(Arena *arena, const krysp_elements *given) {
+    Imported *m = imported_new(arena);
+    const Pattern p = list_elements(arena, given, &m->recipe);
+    return with_pattern(m, p, given->base);
+}
+
+Imported *import_identity(Arena *arena, int64_t rows, krysp_kind kind) {
+    require_size(arena->device, rows, 1);
+    Imported *m = imported_new(arena);
+    Matrix a = {
+        {.rows = (Index)rows, .columns = (Index)rows, .entries = rows}, 1, DEVICE_NEW(arena, double, rows)};
+    a.pattern.start = DEVICE_NEW(arena, Offset, rows + 1), a.pattern.column = DEVICE_NEW(arena, Index, rows);
+    MAP(arena->device, write_identity, rows + 1, a);
+    pattern_index(arena, &a.pattern);
+    m->given = m->matrix = a, m->block = 1, m->settled = true;
+    survey_matrix(arena, &m->matrix, &m->survey);
+    m->survey.symmetric = kind != KRYSP_GENERAL;
+    if (kind == KRYSP_SYMMETRIC) m->survey.positive_diagonals = 0;
+    return m;
+}
+
+static void refuse_not_finite(Device *device, Pattern p, const Finding *not_finite) {
+    Finding seen;
+    device_fetch(device, &seen, not_finite, sizeof seen);
+    if (!found(seen)) return;
+    Index *located = DEVICE_NEW(&device->scratch, Index, 2), place[2];
+    MAP(device, locate_entry, 1, p, found_at(seen), located);
+    device_fetch(device, place, located, sizeof place);
+    device->failing_row = (Offset)place[0] + device->first_row;
+    device_fail(device, KRYSP_BAD_INPUT, "row %lld: the value in column %lld is NaN or infinite",
+                (long long)device->failing_row, (long long)place[1] + device->first_row);
+}
+
+/* The first values, which are zeros if there are none. */
+static void create_values(Imported *m) {
+    const Pattern p = m->given.pattern;
+    m->block = pattern_block(m->arena->device, p);
+    m->given.value = m->matrix.value = DEVICE_ZEROS(m->arena, double, p.entries);
+}
+
+static void adopt_recipe(Imported *m, Recipe *recipe) {
+    Arena *own = m->recipe.arena;
+    arena_move(own, recipe->arena);
+    m->recipe = *recipe, m->recipe.arena = own;
+}
+
+void import_values(Imported *m, Recipe *recipe, const double *values) {
+    Device *device = m->arena->device;
+    const Pattern p = m->given.pattern;
+    const bool first = !m->given.value;
+    if (first) create_values(m);
+    if (!values && recipe->values) {
+        if (first) return;
+        device_fail(device, KRYSP_BAD_INPUT, "the values are NULL");
+    }
+    Holding *mark = scratch_mark(device);
+    const double *given = recipe_upload(recipe, values, recipe->values, sizeof *values);
+    Finding *not_finite = DEVICE_ZEROS(&device->scratch, Finding, 1);
+    MAP(device, gather_value, p.entries, p, *recipe, given, first ? m->given.value : NULL, not_finite);
+    refuse_not_finite(device, p, not_finite);
+    m->settled = m->awaits_values = false;
+    if (!first) MAP(device, gather_value, p.entries, p, *recipe, given, m->given.value, not_finite);
+    scratch_release(device, mark);
+    if (recipe != &m->recipe) adopt_recipe(m, recipe);
+}
+
+bool same_pattern(Device *device, Pattern a, Pattern b) {
+    if (a.rows != b.rows || a.entries != b.entries) return false;
+    Holding *mark = scratch_mark(device);
+    Index *flag = DEVICE_ZEROS(&device->scratch, Index, 1), differ = 0;
+    MAP(device, compare_patterns, MAX(a.rows, a.entries), a, b, flag);
+    device_fetch(device, &differ, flag, sizeof differ);
+    scratch_release(device, mark);
+    return !differ;
+}
+
+void import_element_vectors(const Imported *m, const double *given, double *b) {
+    MAP(m->arena->device, gather_element_vector, m->given.pattern.rows, m->given.pattern, m->recipe, given,
+        b);
+}
+
+void import_multiply(const Imported *m, const double *x, double *y) {
+    const Batch batch = batch_plain(m->arena->device, 0);
+    if (m->given_op)
+        apply(m->given_op, &batch, x, y, NULL);
+    else
+        MAP(batch.device, multiply_given_row, m->given.pattern.rows, m->given, x, y);
 }
 
 #endif

@@ -1,26 +1,53 @@
 /* The solver's own copy of a caller's matrix: checked, sorted, and with repeated entries summed. */
 #pragma once
+#include "listing.h"
+#include "matrix/operator.h"
 #include "matrix/survey.h"
 
 C_BEGIN
 
+typedef struct Callback Callback;
+
 typedef struct {
     Arena *arena;
-    Matrix matrix;
+    Matrix matrix; /* the one that is solved */
     Survey survey;
     int block; /* from pattern_block */
     int base;  /* of the caller's indices */
-    Offset given_entries;
-    /* If the entries came out of order: entry e sums the given ones source[first[e] .. first[e + 1]). */
-    Offset *first;
-    Index *source;
-    double upload_seconds; /* of the last import, spent bringing host arrays over */
+
+    Matrix given; /* before the Dirichlet rows were eliminated; the same as `matrix` until there are some */
+    Recipe recipe;
+    bool awaits_values;
+    bool settled;    /* `matrix` and the survey follow from `given` and the Dirichlet rows as they are now */
+    bool superseded; /* it stays only for the preconditioner that was built from it */
+
+    /* Matrix-free: A, and A with its Dirichlet rows. The matrices are then the identity. */
+    const Operator *op, *given_op;
+    const Callback *callback;
 } Imported;
 
-/* The result lives in `arena`. */
-Imported *import_matrix(Arena *arena, const krysp_matrix *given);
+/* `to` releases what it holds, and takes over what `from` does. */
+static inline void arena_move(Arena *to, Arena *from) {
+    arena_release(to);
+    to->newest = from->newest, from->newest = NULL;
+}
 
-/* On bad input the old values stay. */
-void import_values(Imported *imported, const double *values);
+/* Only the pattern. The results live in `arena`. */
+Imported *import_pattern(Arena *arena, const krysp_matrix *given);
+Imported *import_elements(Arena *arena, const krysp_elements *given);
+
+/* With values, and surveyed as a matrix of that kind. */
+Imported *import_identity(Arena *arena, int64_t rows, krysp_kind kind);
+
+/* Takes the values that `recipe` describes, and that recipe as its own. On bad input the old ones stay. */
+void import_values(Imported *m, Recipe *recipe, const double *values);
+
+bool same_pattern(Device *device, Pattern a, Pattern b);
+
+/* Writes the sum of the element vectors. Both arrays are on the device. */
+void import_element_vectors(const Imported *m, const double *given, double *b);
+
+/* y = A x for the matrix as given. Both are on the device, and y is not x. */
+void import_multiply(const Imported *m, const double *x, double *y);
 
 C_END

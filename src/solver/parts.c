@@ -1,4 +1,4 @@
-/* The C API: the preconditioner and the triangular solve by themselves. */
+/* The C API: the product, the preconditioner and the triangular solve by themselves. */
 #include "columns.h"
 #include "precond/sptrsv/triangular.h"
 #include "strategy.h"
@@ -33,6 +33,12 @@ static Staged stage(Device *device, Index rows, int count, const double *in, dou
     return s;
 }
 
+/* For a single vector. */
+static void deliver(const Staged *s, Index rows, double *out) {
+    columns_out(&s->batch, rows, 1, s->out, out, NULL);
+    device_wait(s->batch.device);
+}
+
 /* A NULL operator is the identity. */
 static void apply_to_all(Device *device, const Operator *op, Index rows, const Application *call) {
     for (Offset first = 0; first < call->count; first += MAX_WIDTH) {
@@ -46,6 +52,36 @@ static void apply_to_all(Device *device, const Operator *op, Index rows, const A
     device_wait(device);
 }
 
+static void multiply(krysp_solver *solver, const void *arguments) {
+    const Application *call = arguments;
+    require_vectors(solver, call);
+    const Index rows = solver->a->matrix.pattern.rows;
+    const Staged s = stage(&solver->device, rows, 1, call->in, call->out);
+    import_multiply(solver->a, s.in, s.out);
+    deliver(&s, rows, call->out);
+}
+
+krysp_status krysp_multiply(krysp_solver *solver, const double *x, double *y) {
+    return solver_call(solver, multiply, &(Application){0, 1, x, y});
+}
+
+static void assemble_vector(krysp_solver *solver, const void *arguments) {
+    const Application *call = arguments;
+    Device *device = &solver->device;
+    const Index rows = solver_require_pattern(solver);
+    const Recipe *recipe = &solver->a->recipe;
+    if (!recipe->elements || !call->in || !call->out)
+        device_fail(device, KRYSP_BAD_INPUT, "a vector is NULL, or the matrix was not given as elements");
+    const size_t bytes = recipe->values / ((Offset)recipe->nodes * recipe->block) * sizeof(double);
+    const Staged s = stage(device, rows, 1, device_view(device, call->in, bytes), call->out);
+    import_element_vectors(solver->a, s.in, s.out);
+    deliver(&s, rows, call->out);
+}
+
+krysp_status krysp_assemble_vector(krysp_solver *solver, const double *element_vectors, double *b) {
+    return solver_call(solver, assemble_vector, &(Application){0, 1, element_vectors, b});
+}
+
 static void apply_preconditioner(krysp_solver *solver, const void *arguments) {
     const Application *call = arguments;
     Device *device = &solver->device;
@@ -54,9 +90,7 @@ static void apply_preconditioner(krysp_solver *solver, const void *arguments) {
         device_fail(device, KRYSP_BAD_INPUT, "there is no part %d of a preconditioner", call->what);
     const bool root = call->what >= KRYSP_ROOT,
                transposed = call->what == KRYSP_TRANSPOSE || call->what == KRYSP_ROOT_TRANSPOSE;
-    Choice choice;
-    strategy_choose(solver, 0, &choice);
-    choice.method = NULL;
+    const Choice choice = strategy_preconditioner(solver);
     Setup *setup =
         setup_for(solver, &choice, (Needs){log2_width_for(call->count), transposed && !root, root});
     const Operator *op = root ? setup_root(setup) : setup_inverse(setup);
@@ -76,6 +110,7 @@ static void solve_triangular(krysp_solver *solver, const void *arguments) {
     require_vectors(solver, call);
     if (call->what < 0 || call->what >= 2 * KRYSP_ONCE)
         device_fail(device, KRYSP_BAD_INPUT, "%d is no sum of the flags of a triangle", call->what);
+    if (solver->a->op) device_fail(device, KRYSP_BAD_INPUT, "an operator has no triangles");
     const Matrix *a = &solver->a->matrix;
     const Triangle triangle = {call->what & KRYSP_UPPER, call->what & KRYSP_UNIT_DIAGONAL,
                                call->what & KRYSP_TRANSPOSED};
@@ -83,8 +118,7 @@ static void solve_triangular(krysp_solver *solver, const void *arguments) {
     if (!*inverse && call->what & KRYSP_ONCE) {
         const Staged s = stage(device, a->pattern.rows, 1, call->in, call->out);
         triangular_solve_once(device, a, triangle, s.in, s.out);
-        columns_out(&s.batch, a->pattern.rows, 1, s.out, call->out, NULL);
-        device_wait(device);
+        deliver(&s, a->pattern.rows, call->out);
         return;
     }
     if (!*inverse) {

@@ -17,7 +17,8 @@ static Refinement *refinement_for(krysp_solver *solver, int log2_width) {
     f->solver = solver;
     const Batch batch = {arena->device, log2_width, (char *)DEVICE_NEW(arena, Gauge, MAX_WIDTH),
                          sizeof(Gauge)};
-    f->system = (System){.batch = batch, .a = solver->a->matrix, .survey = &solver->a->survey};
+    f->system =
+        (System){.batch = batch, .a = solver->a->matrix, .op = solver->a->op, .survey = &solver->a->survey};
     f->system.x = vector_new(arena, rows, log2_width), f->system.r = vector_new(arena, rows, log2_width);
     f->history = DEVICE_NEW(arena, double, history_length), f->history_length = history_length;
     return solver->refinement = f;

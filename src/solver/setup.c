@@ -10,6 +10,26 @@ MAP_KERNEL(fill_constant, double value, double *to) { to[i] = value; }
 
 #if HOST_CODE
 
+/* A plugged-in preconditioner needs only a layout; dress_inverse puts it in that. */
+static const Operator *nothing_to_compute(void *state UNUSED, const Subject *subject UNUSED) { return NULL; }
+static const PreconditionerType plugged_type = {
+    .name = "user", .blocks = true, .compute = nothing_to_compute};
+
+const Method *named_method(const krysp_solver *solver) {
+    const krysp_operator *m = &solver->plugged_preconditioner;
+    if (solver->plugged_method.given.iterate) return &solver->plugged_method.method;
+    if (solver->options.method == AUTOMATIC && m->apply && m->kind == KRYSP_GENERAL)
+        return method_named("fgmres");
+    return method_at(solver->options.method);
+}
+
+const PreconditionerType *named_preconditioner(const krysp_solver *solver) {
+    if (solver->plugged_preconditioner.apply) return &plugged_type;
+    if (solver->options.preconditioner == AUTOMATIC && preconditioning_matrix(solver)->op)
+        return preconditioner_named("none");
+    return preconditioner_at(solver->options.preconditioner);
+}
+
 void setup_discard(krysp_solver *solver) {
     solver->setup = NULL;
     arena_release(&solver->setup_arena);
@@ -22,8 +42,18 @@ void setup_values_changed(krysp_solver *solver, const Imported *changed) {
     s->stale_preconditioner |= changed == preconditioning_matrix(solver);
 }
 
-static void require_symmetry(Device *device, const char *name, const Survey *survey) {
+bool setup_release_product(krysp_solver *solver, int block) {
+    Setup *s = solver->setup;
+    if (!s || !s->complete || (s->m->layout.block > 1 && s->m->layout.block != block)) return false;
+    arena_release(s->product_arena);
+    s->sparse = NULL, s->plugged_product = NULL, s->a = NULL, s->stale_product = true;
+    return true;
+}
+
+static void require_symmetry(Device *device, const char *name, const Imported *matrix) {
+    const Survey *survey = &matrix->survey;
     if (survey->symmetric) return;
+    if (matrix->op) device_fail(device, KRYSP_BAD_INPUT, "%s needs an operator of a symmetric kind", name);
     const long long row = survey->asymmetric_row + device->first_row,
                     column = survey->asymmetric_column + device->first_row;
     device->failing_row = row;
@@ -50,14 +80,22 @@ static Setup *create(krysp_solver *solver, const Choice *choice, Needs needs) {
                         had.positive || needs.positive};
     }
     setup_discard(solver);
+    if (solver->preconditioning && solver->preconditioning->superseded)
+        solver->preconditioning = NULL, solver_release_unused(solver);
     Arena *arena = &solver->setup_arena;
     const Imported *p = preconditioning_matrix(solver);
     Setup *s = solver->setup = HOST_NEW(arena, Setup, 1);
     s->options = choice->options;
     s->m = preconditioner_lay_out(arena, choice->type, &s->options, needs, &p->matrix, &p->survey,
-                                  p->block == solver->a->block ? p->block : 1);
+                                  p->block == solver->a->block || solver->a->op ? p->block : 1);
     s->m->subject.modes = solver->modes;
-    s->loop_arena = arena_nested(arena);
+    s->product_arena = arena_nested(arena), s->loop_arena = arena_nested(arena);
+    if (choice->type == &plugged_type)
+        s->plugged_preconditioner =
+            plugged_create(arena, callback_create(arena, &solver->plugged_preconditioner, "preconditioner",
+                                                  s->m->layout.rows));
+    if (solver->null_space.count)
+        s->projected = projected_create(arena, &solver->null_space, &s->m->layout, needs.log2_width);
     s->stale_preconditioner = s->stale_product = true;
     return s;
 }
@@ -71,14 +109,25 @@ static Scaling scaling_for(const krysp_solver *solver, const Choice *choice) {
     const Method *method = choice->method;
     const bool symmetric_matrix = preconditioning_matrix(solver)->survey.symmetric;
     if (!method) return (Scaling){symmetric_matrix, true};
+    if (method == &solver->plugged_method.method) return (Scaling){symmetric_matrix, false};
     const bool symmetric = method->symmetric || (choice->type->keeps_symmetry && symmetric_matrix);
     return (Scaling){symmetric, solver->options.norm == NORM_RESIDUAL &&
                                     !goes_left(&solver->options, method) && symmetric == method->symmetric};
 }
 
-/* `scaled_anew` says that the preconditioner's laid matrix has just been given its values. */
-static void update_product(krysp_solver *solver, Setup *s, bool scaled_anew) {
-    Arena *arena = &solver->setup_arena;
+static View view_for(const krysp_solver *solver, const Setup *s) {
+    return (View){.layout = &s->m->layout, .dirichlet = &solver->dirichlet, .transposed = solver->turned};
+}
+
+static const Operator *plugged_product(krysp_solver *solver, Setup *s) {
+    if (!s->plugged_product) s->plugged_product = plugged_create(s->product_arena, solver->a->callback);
+    return plugged_operator(s->plugged_product, view_for(solver, s));
+}
+
+/* `scaled_anew` says that the preconditioner's laid matrix has just been given its values. A product that
+ * the preconditioner may share must last as long as that. */
+static const Operator *stored_product(krysp_solver *solver, Setup *s, bool scaled_anew) {
+    Arena *arena = solver->preconditioning ? s->product_arena : &solver->setup_arena;
     const Imported *a = solver->a;
     const Subject *subject = &s->m->subject;
     if (!s->sparse) {
@@ -93,9 +142,21 @@ static void update_product(krysp_solver *solver, Setup *s, bool scaled_anew) {
     }
     const bool laid_already = scaled_anew && !solver->preconditioning;
     if (!laid_already) layout_values(arena->device, &s->m->layout, &a->matrix, &s->laid);
-    s->a = sparse_fill(s->sparse, &s->laid.matrix, laid_already && subject->unit_diagonal,
+    return sparse_fill(s->sparse, &s->laid.matrix, laid_already && subject->unit_diagonal,
                        a->survey.symmetric && s->scaling.symmetric);
-    s->stale_product = false, s->stale_loop = true;
+}
+
+/* Makes m->inverse what the method is to see. */
+static void dress_inverse(krysp_solver *solver, Setup *s, bool positive) {
+    if (s->plugged_preconditioner) {
+        View view = view_for(solver, s);
+        view.inverse = true, view.keeps_sign = positive;
+        s->bare = plugged_operator(s->plugged_preconditioner, view);
+    }
+    const bool symmetric = s->scaling.symmetric && solver->a->survey.symmetric;
+    s->m->inverse =
+        s->projected ? projected_inverse(s->projected, s->bare, symmetric, s->m->subject.needs.with_transpose)
+                     : s->bare;
 }
 
 static void update_loop(krysp_solver *solver, Setup *s, const Choice *choice, int log2_width) {
@@ -115,7 +176,8 @@ static void update_loop(krysp_solver *solver, Setup *s, const Choice *choice, in
     const Norm norm = m && method->symmetric ? (Norm)options->norm : NORM_RESIDUAL;
     /* With no preconditioner, the step must undo the layout's scale. */
     const double damping =
-        options->damping * (m || choice->type->scalable ? 1 : preconditioning_matrix(solver)->survey.typical);
+        options->damping *
+        (s->bare || choice->type->scalable ? 1 : preconditioning_matrix(solver)->survey.typical);
     if (!s->stale_loop && left == s->left && norm == k->norm && damping == k->damping) return;
 
     if (left && !s->left_between) s->left_between = vector_new(s->loop_arena, rows, log2_width);
@@ -127,7 +189,7 @@ static void update_loop(krysp_solver *solver, Setup *s, const Choice *choice, in
         MAP(&solver->device, weigh_residual, rows, s->m->layout, solver->a->survey.weight, s->weight);
         k->weight = s->weight;
     }
-    iteration_record(s->iteration);
+    if (method != &solver->plugged_method.method) iteration_record(s->iteration);
     s->left = left, s->stale_loop = false;
 }
 
@@ -144,9 +206,13 @@ static void describe(krysp_solver *solver, const Setup *s, const Choice *choice)
 Setup *setup_for(krysp_solver *solver, const Choice *choice, Needs needs) {
     Device *device = &solver->device;
     const Method *method = choice->method;
-    const Imported *p = preconditioning_matrix(solver);
-    if (method && method->needs_symmetry) require_symmetry(device, method->name, &solver->a->survey);
-    if (choice->type->needs_symmetry) require_symmetry(device, choice->type->name, &p->survey);
+    if (preconditioning_matrix(solver)->op && choice->type != &plugged_type &&
+        choice->type != preconditioner_named("none"))
+        device_fail(device, KRYSP_BAD_INPUT, "%s needs entries: give the operator a preconditioning matrix",
+                    choice->type->name);
+    if (method && method->needs_symmetry) require_symmetry(device, method->name, solver->a);
+    if (choice->type->needs_symmetry)
+        require_symmetry(device, choice->type->name, preconditioning_matrix(solver));
     needs.with_transpose |= method && method->needs_transpose;
     needs.positive |= method && method->needs_positive_preconditioner;
 
@@ -160,14 +226,18 @@ Setup *setup_for(krysp_solver *solver, const Choice *choice, Needs needs) {
                          (s->stale_preconditioner && !solver->options.keep_preconditioner);
     if (rescale) {
         s->scaling = scaling, s->stale_product = true;
-        preconditioner_scale(s->m, &p->matrix, scaling);
+        preconditioner_scale(s->m, &preconditioning_matrix(solver)->matrix, scaling);
     }
-    if (s->stale_product && (method || s->sparse)) update_product(solver, s, rescale);
+    if (s->stale_product && (method || s->a)) {
+        s->a = solver->a->op ? plugged_product(solver, s) : stored_product(solver, s, rescale);
+        s->stale_product = false, s->stale_loop = true;
+    }
     if (rescale) {
         s->m->subject.a = solver->preconditioning ? NULL : s->a;
         preconditioner_compute(s->m);
-        s->stale_preconditioner = false, s->root = NULL;
+        s->bare = s->m->inverse, s->stale_preconditioner = false, s->root = NULL;
     }
+    if (rescale || s->plugged_preconditioner) dress_inverse(solver, s, needs.positive);
     if (method) update_loop(solver, s, choice, needs.log2_width);
     describe(solver, s, choice);
     if (device->launches != launches) device_wait(device);
@@ -178,7 +248,7 @@ Setup *setup_for(krysp_solver *solver, const Choice *choice, Needs needs) {
 
 const Operator *setup_inverse(Setup *s) {
     const Subject *subject = &s->m->subject;
-    if (!s->m->inverse && !s->m->type->scalable) return NULL;
+    if (!s->bare && !s->m->type->scalable) return NULL;
     if (!s->unlaid)
         s->unlaid = unlaid_create(subject->arena, &s->m->layout, subject->needs.log2_width,
                                   subject->needs.with_transpose);
@@ -190,7 +260,7 @@ const Operator *setup_root(Setup *s) {
     const Preconditioner *m = s->m;
     const Subject *subject = &m->subject;
     const Survey *survey = subject->survey;
-    if (s->root || (!m->inverse && !m->type->scalable)) return s->root;
+    if (s->root || (!s->bare && !m->type->scalable)) return s->root;
     if (!m->type->root || !subject->symmetric || survey->negative_diagonals)
         device_fail(subject->arena->device, KRYSP_BAD_INPUT,
                     "a root needs jacobi, ic0 or fsai, and a symmetric matrix with a positive diagonal");

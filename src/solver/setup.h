@@ -2,6 +2,7 @@
  * Each part is built when it is first wanted, and again only when what it depends on has changed. */
 #pragma once
 #include "matrix/sparse.h"
+#include "plugged.h"
 #include "solver.h"
 
 C_BEGIN
@@ -18,15 +19,20 @@ struct Setup {
     bool complete; /* false while it is being changed, and so after a failure */
     PreconditionerOptions options;
     Preconditioner *m;
-    int rung; /* of the automatic choice, at which the next solve begins */
+    int rung;             /* of the automatic choice, at which the next solve begins */
+    const Operator *bare; /* M^-1 as it was built; m->inverse also removes the null space */
+    Plugged *plugged_preconditioner;
+    Projected *projected;
     Scaling scaling;
     bool stale_preconditioner, stale_product, stale_loop;
     Unlaid *unlaid, *unlaid_root;
     Layout root_layout;
     const Operator *root;
 
+    Arena *product_arena;
     Laid laid; /* A */
     Sparse *sparse;
+    Plugged *plugged_product;
     const Operator *a;
 
     Arena *loop_arena;
@@ -44,6 +50,10 @@ void setup_discard(krysp_solver *solver);
 
 /* Notes that A, or the preconditioning matrix, has new values. */
 void setup_values_changed(krysp_solver *solver, const Imported *changed);
+
+/* Lets go of A, for a matrix with whole blocks of this size. False if the preconditioner cannot serve that.
+ */
+bool setup_release_product(krysp_solver *solver, int block);
 
 /* M^-1 on vectors in the caller's numbering, or NULL for the identity. */
 const Operator *setup_inverse(Setup *setup);

@@ -1,14 +1,10 @@
 /* The C API: solves, and their report. */
-#include "columns.h"
 #include "refine.h"
+#include "staging.h"
 #include "strategy.h"
+#include "transposed.h"
+#include <stdarg.h>
 #include <stdio.h>
-
-typedef struct {
-    int count;
-    const double *b;
-    double *x;
-} Loads;
 
 const char *krysp_reason_name(krysp_reason reason) {
     static const char *const names[] = {"unsolved", "converged", "iteration-limit", "breakdown",
@@ -20,31 +16,38 @@ const krysp_report *krysp_get_report(const krysp_solver *solver) { return solver
 
 static void set_up(krysp_solver *solver, const void *arguments UNUSED) {
     solver_require_matrix(solver);
-    Choice choice;
-    strategy_choose(solver, 0, &choice);
-    setup_for(solver, &choice, (Needs){0});
+    Ladder ladder;
+    strategy_begin(solver, &ladder, (Needs){0});
 }
 
 krysp_status krysp_setup(krysp_solver *solver) { return solver_call(solver, set_up, NULL); }
 
-static void explain_failure(krysp_solver *solver) {
-    static const char *const causes[] = {
-        [KRYSP_ITERATION_LIMIT] = "reached the iteration limit",
-        [KRYSP_BREAKDOWN] = "broke down",
-        [KRYSP_DIVERGED] = "diverged",
-        [KRYSP_STAGNATED] = "stagnated (the tolerance may be out of reach, or the system have no solution)",
-        [KRYSP_INTERRUPTED] = "was interrupted"};
+__attribute__((format(printf, 2, 3))) static void add_to_message(Device *device, const char *format, ...) {
+    const size_t used = strlen(device->message);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(device->message + used, sizeof device->message - used, format, arguments);
+    va_end(arguments);
+}
+
+static void explain_failure(krysp_solver *solver, const Verdict *worst) {
+    static const char *const endings[] = {[KRYSP_ITERATION_LIMIT] = "reached the iteration limit",
+                                          [KRYSP_BREAKDOWN] = "broke down",
+                                          [KRYSP_DIVERGED] = "diverged",
+                                          [KRYSP_STAGNATED] = "stagnated",
+                                          [KRYSP_INTERRUPTED] = "was interrupted"};
     Device *device = &solver->device;
     const krysp_report *report = &solver->report;
-    const int used =
-        snprintf(device->message, sizeof device->message,
-                 "%s with %s %s after %d iterations, at a relative residual of %.3g", report->ksp, report->pc,
-                 causes[report->reason], report->iterations, report->residual);
-    device->status = KRYSP_NOT_CONVERGED;
+    device->status = KRYSP_NOT_CONVERGED, device->message[0] = 0;
+    add_to_message(device, "%s with %s %s after %d iterations, at a relative residual of %.3g", report->ksp,
+                   report->pc, endings[report->reason], report->iterations, report->residual);
+    if (verdict_cause(worst)) add_to_message(device, "; %s", verdict_cause(worst));
+    if (worst->cause == CAUSE_INCONSISTENT && solver->null_space.count && !solver->left_null_space.count)
+        add_to_message(device, "; a left null space would drop that part of b");
     if (solver->a->survey.empty_row < 0) return;
     device->failing_row = solver->a->survey.empty_row + device->first_row;
-    snprintf(device->message + used, sizeof device->message - used, "; row %lld of the matrix is empty",
-             (long long)device->failing_row);
+    add_to_message(device, "; %s %lld of the matrix is empty", solver->turned ? "column" : "row",
+                   (long long)device->failing_row);
 }
 
 static bool is_worse(const Verdict *v, const Verdict *than) {
@@ -60,13 +63,19 @@ static void solve(krysp_solver *solver, const void *arguments) {
         device_fail(&solver->device, KRYSP_BAD_INPUT, "b or x is NULL, or there is no right-hand side");
     const double start = wall_seconds(), setup_before = report->setup_seconds;
     const Offset rows = solver->a->matrix.pattern.rows;
-    const int width = solver->monitor ? 1 : MAX_WIDTH;
-    report->reason = KRYSP_UNSOLVED, solver->tried[0] = 0;
+    const bool singly = solver->monitor || solver->plugged_method.given.iterate;
+    const int width = singly ? 1 : MAX_WIDTH;
+    report->reason = KRYSP_UNSOLVED, report->inconsistency = 0, solver->tried[0] = 0;
+    if (loads->transposed) transposed_enter(solver);
+    solver->solved_turned = solver->turned;
     Verdict worst = {0};
     int iterations = 0;
     for (int first = 0; first < loads->count; first += width) {
-        const Refinement *f = refine(solver, MIN(width, loads->count - first), loads->b + first * rows,
-                                     loads->x + first * rows);
+        const Loads some = {MIN(width, loads->count - first), loads->b + first * rows,
+                            loads->x + first * rows, loads->transposed};
+        const Loads staged = staging_enter(solver, some);
+        const Refinement *f = refine(solver, staged.count, staged.b, staged.x);
+        staging_leave(solver, f, some);
         for (const Verdict *v = f->verdict; v < f->verdict + f->count; v++) {
             iterations = MAX(iterations, v->iterations);
             if (is_worse(v, &worst)) worst = *v;
@@ -76,11 +85,16 @@ static void solve(krysp_solver *solver, const void *arguments) {
     report->reason = worst.reason, report->iterations = iterations, report->residual = worst.residual,
     report->reference = worst.reference;
     report->solve_seconds = wall_seconds() - start - (report->setup_seconds - setup_before);
-    if (worst.reason != KRYSP_CONVERGED) explain_failure(solver);
+    if (worst.reason != KRYSP_CONVERGED) explain_failure(solver, &worst);
+    transposed_leave(solver);
 }
 
 krysp_status krysp_solve_many(krysp_solver *solver, int count, const double *b, double *x) {
-    return solver_call(solver, solve, &(Loads){count, b, x});
+    return solver_call(solver, solve, &(Loads){count, b, x, false});
+}
+
+krysp_status krysp_solve_transposed(krysp_solver *solver, int count, const double *b, double *x) {
+    return solver_call(solver, solve, &(Loads){count, b, x, true});
 }
 
 krysp_status krysp_solve(krysp_solver *solver, const double *b, double *x) {
@@ -97,7 +111,7 @@ krysp_status krysp_get_iterate(krysp_solver *solver, double *x) {
     }
     jmp_buf on_failure, *outer = device->on_failure;
     device->on_failure = &on_failure;
-    if (setjmp(on_failure) == 0) refine_show_iterate(solver->refinement, x), device_wait(device);
+    if (setjmp(on_failure) == 0) staging_show_iterate(solver, x), device_wait(device);
     const krysp_status status = device->status;
     device->on_failure = outer, device->status = KRYSP_OK;
     return status;
@@ -111,7 +125,7 @@ typedef struct {
 
 static void get_history(krysp_solver *solver, const void *arguments) {
     const History *h = arguments;
-    const Refinement *f = solver->refinement;
+    const Refinement *f = solver->solved_turned ? transposed_refinement(solver) : solver->refinement;
     if (!h->count || (h->capacity > 0 && !h->residuals))
         device_fail(&solver->device, KRYSP_BAD_INPUT, "the count or the residuals are NULL");
     *h->count =

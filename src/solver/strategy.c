@@ -36,11 +36,6 @@ typedef struct {
     const char *method;            /* the one of short recurrences that suits them */
 } Planner;
 
-static const Method *named_method(const krysp_solver *s) { return method_at(s->options.method); }
-static const PreconditionerType *named_preconditioner(const krysp_solver *s) {
-    return preconditioner_at(s->options.preconditioner);
-}
-
 static Index nonzero_diagonals(const Imported *a) {
     return a->survey.positive_diagonals + a->survey.negative_diagonals;
 }
@@ -242,12 +237,4 @@ Choice strategy_preconditioner(krysp_solver *solver) {
     plan_ladder(solver, &ladder, false);
     ladder.rung->choice.method = NULL;
     return ladder.rung->choice;
-}
-
-bool strategy_choose(krysp_solver *solver, int attempt, Choice *choice) {
-    Ladder ladder;
-    plan_ladder(solver, &ladder, solver->options.verify);
-    resume(solver, &ladder);
-    *choice = ladder.rung[ladder.at].choice;
-    return attempt == 0;
 }

@@ -35,6 +35,4 @@ int strategy_limit(const Ladder *ladder, int spent, int most);
 /* For a preconditioner that is applied alone, and so has no second chance. */
 Choice strategy_preconditioner(krysp_solver *solver);
 
-bool strategy_choose(krysp_solver *solver, int attempt, Choice *choice);
-
 C_END

@@ -1,0 +1,29 @@
+/* Null spaces, and their removal from vectors and from a preconditioner's results. */
+#pragma once
+#include "matrix/layout.h"
+
+C_BEGIN
+
+/* An orthonormal basis N, one vector after another, in the caller's numbering. */
+typedef struct {
+    Arena arena;
+    int count;
+    double *vectors;
+    double *along; /* of the last removal: N^T v, with a place for every column of a batch */
+} NullSpace;
+
+/* Takes the span of the caller's vectors, or fails and changes nothing. */
+void null_space_set(NullSpace *n, Index rows, int count, const double *vectors);
+void null_space_forget(NullSpace *n);
+
+/* v = Q v, where Q = I - N N^T. Sets `removed`, if it is given, to |v - Q v|.
+ * Fails in the name of `what` if v is not finite. */
+void null_space_remove(const NullSpace *n, Index rows, double *v, const char *what, double *removed);
+
+/* Q M^-1, or Q M^-1 Q if that is to stay symmetric, on laid vectors. A NULL `inverse` is the identity.
+ * Call projected_inverse again when the layout's scale changes. */
+typedef struct Projected Projected;
+Projected *projected_create(Arena *arena, const NullSpace *n, const Layout *layout, int log2_width);
+const Operator *projected_inverse(Projected *p, const Operator *inverse, bool symmetric, bool with_transpose);
+
+C_END
