@@ -34,10 +34,18 @@ static size_t edit_distance(const char *a, size_t m, const char *b, size_t n) {
     return d[m][n];
 }
 
+/* maxit and max_it are short for max-iterations. */
+static bool abbreviates(const char *word, const char *name) {
+    for (;; word++, name++) {
+        word += strspn(word, "-_"), name += strspn(name, "-");
+        if (!*word || *word != *name) return !*word;
+    }
+}
+
 void suggest(Suggestion *suggestion, const char *name) {
     const char *word = suggestion->word;
     const size_t m = strnlen(word, LONGEST_NAME), n = strnlen(name, LONGEST_NAME);
-    const size_t distance = edit_distance(word, m, name, n);
+    const size_t distance = m >= 3 && abbreviates(word, name) ? 0 : edit_distance(word, m, name, n);
     const bool near = 3 * distance <= n + 1 ||
                       (m >= 3 && (strstr(name, word) || strncmp(name, word, 3) == 0)) ||
                       strncmp(word, name, n) == 0;
