@@ -37,7 +37,7 @@ Preconditioner *preconditioner_lay_out(Arena *arena, const PreconditionerType *t
     const LayoutRequest request = {.block = type->blocks && !(type->sweeps && needs.positive) ? block : 1,
                                    .sweeps = type->sweeps,
                                    .numbering_matters = type->numbering_matters,
-                                   .mirrored = type->needs_symmetry,
+                                   .mirrored = type->mirrored || type->needs_symmetry,
                                    .ordering = options->ordering,
                                    .sweep_kind = options->sweeps};
     layout_create(arena, &m->layout, &m->subject.laid, a, survey, request);

@@ -1,0 +1,96 @@
+#include "finest.h"
+#include "matrix/block.h"
+#include "matrix/multiply.h"
+#include "matrix/spectrum.h"
+
+/* With none given, the modes are the constants: one for each unknown of a node. */
+MAP_KERNEL(lay_modes, Layout layout, double typical, Modes given, Grid g) {
+    const double right = 1 / (layout.column_scale[i] * typical),
+                 left = copysign(1 / layout.row_scale[i], right);
+    const Offset place = layout_place(layout, i);
+    g.size[place] = fabs(right);
+    for (int m = 0; m < g.count; m++) {
+        const double value =
+            given.count ? given.vectors[m * (Offset)layout.rows + i] : m == (Index)i % layout.block;
+        g.modes[LEFT][place * g.count + m] = left * value,
+                                        g.modes[RIGHT][place * g.count + m] = right * value;
+    }
+}
+
+/* An unsymmetric matrix also gets a positive diagonal, and tame rows. */
+MAP_KERNEL(find_finest_scale, Layout layout, const double *diagonal, Grid g, double *left, double *right) {
+    const Offset place = layout_place(layout, i);
+    const double laid = layout.row_scale[i] * diagonal[i] * layout.column_scale[i];
+    const double sum =
+        g.sides > 1 ? absolute_row_sum(layout.block, g.a[RIGHT], place, g.size) / g.size[place] : 0;
+    right[place] = 1 / sqrt(fmax(fabs(laid), sum / (TAME_ROW_SUM * layout.block)));
+    left[place] = g.sides > 1 ? copysign(right[place], laid) : right[place];
+}
+
+MAP_KERNEL(find_sign, const double *value, double *sign) { sign[i] = copysign(1.0, value[i]); }
+
+VECTOR_KERNEL(rescale, Halt, const double *scale, const double *from, double *to) {
+    to[i] = scale[row] * from[i];
+}
+
+#if HOST_CODE
+
+Grid finest_grid(Arena *passing, const Subject *subject, Rescaling *rescaling) {
+    Device *device = passing->device;
+    const Layout *layout = subject->layout;
+    const Matrix *a = &subject->laid.matrix;
+    if (subject->modes.count > MAX_MODES)
+        device_fail(device, KRYSP_BAD_INPUT, "amg takes at most %d near-null vectors", MAX_MODES);
+    Grid g = {.a = {*a},
+              .sides = subject->symmetric ? 1 : 2,
+              .count = subject->modes.count ? subject->modes.count : layout->block,
+              .span = 1,
+              .unit_diagonal = subject->unit_diagonal};
+    grid_allocate(passing, &g);
+    MAP(device, lay_modes, layout->rows, *layout, subject->survey->typical, subject->modes, g);
+    rescaling->in_use =
+        !g.unit_diagonal || (g.sides > 1 && spectral_bound(device, a, g.size) >
+                                                TUNE("AMG_WILD", 125) * 0.01 * TAME_ROW_SUM * layout->block);
+    if (!rescaling->in_use) return g;
+
+    Rescaled *r = rescaling->side;
+    if (!r->before)
+        r->before = vector_new(subject->arena, layout->rows, 0),
+        r->after = vector_new(subject->arena, layout->rows, 0);
+    MAP(device, find_finest_scale, layout->rows, *layout, subject->survey->diagonal, g, r->before, r->after);
+    g.a[RIGHT] = matrix_new(passing, a->pattern, a->block), g.unit_diagonal = false;
+    device_copy(device, g.a[RIGHT].value, a->value, matrix_values(a) * sizeof(double));
+    grid_scale(device, &g, r->after);
+    double *sign = vector_new(passing, layout->rows, 0);
+    MAP(device, find_sign, layout->rows, r->before, sign);
+    matrix_scale(device, g.a, sign, NULL);
+    return g;
+}
+
+static void apply_rescaled(const Operator *op, const Batch *batch, const double *b, double *x,
+                           const Dots *dots) {
+    const Rescaled *r = (const Rescaled *)op;
+    VECTOR(batch, rescale, op->rows, r->before, b, r->between);
+    apply(r->cycle, batch, r->between, x, NULL);
+    VECTOR(batch, rescale, op->rows, r->after, x, x);
+    take_dots(batch, op->rows, x, dots);
+}
+
+static void wrap(const Subject *subject, Rescaled *r, const Operator *cycle, const Rescaled *transposed) {
+    if (!r->between) r->between = vector_new(subject->arena, cycle->rows, subject->needs.log2_width);
+    r->cycle = cycle, r->base = *cycle, r->base.apply = apply_rescaled;
+    r->base.transposed = cycle->transposed ? &transposed->base : NULL;
+}
+
+const Operator *finest_operator(const Subject *subject, Rescaling *rescaling, const Operator *cycle) {
+    if (!rescaling->in_use) return cycle;
+    Rescaled *r = rescaling->side + RIGHT, *mirror = cycle->transposed == cycle ? r : rescaling->side + LEFT;
+    wrap(subject, r, cycle, mirror);
+    if (cycle->transposed && mirror != r) {
+        mirror->before = r->after, mirror->after = r->before;
+        wrap(subject, mirror, cycle->transposed, r);
+    }
+    return &r->base;
+}
+
+#endif

@@ -1,0 +1,137 @@
+/* Sparse products. The CPU goes row by row with a dense marker (Gustavson). The GPU finds patterns in
+ * multiply.cu, and gives each value a thread of its own, which needs no atomics and no work space. */
+#include "multiply.h"
+#include "block.h"
+
+KERNEL void gather_terms(int n, Matrix a, Matrix b, Matrix c, Offset entry) {
+    const Index row = row_of(c.pattern, entry), column = c.pattern.column[entry];
+    double sum[MAX_BLOCK_AREA] = {0};
+    for (Offset e = a.pattern.start[row], end = a.pattern.start[row + 1]; e < end; e++) {
+        const Index k = a.pattern.column[e];
+        const Offset first = b.pattern.start[k];
+        const Index *candidate = b.pattern.column + first;
+        Index length = (Index)(b.pattern.start[k + 1] - first);
+        if (length == 0) continue;
+        for (; length > 1; length -= length / 2)
+            candidate += candidate[length / 2] <= column ? length / 2 : 0;
+        if (*candidate == column)
+            block_add_product(n, 1, a.value + e * n * n, b.value + (candidate - b.pattern.column) * n * n,
+                              sum);
+    }
+    block_copy(n, sum, c.value + entry * n * n);
+}
+
+/* Apart, so that scalars do not pay for the registers of blocks. */
+MAP_KERNEL(gather_scalar, Matrix a, Matrix b, Matrix c) { gather_terms(1, a, b, c, i); }
+MAP_KERNEL(gather_block, Matrix a, Matrix b, Matrix c) { WITH_BLOCK(c.block, gather_terms, a, b, c, i); }
+
+#if HOST_CODE
+#include <omp.h>
+
+enum { LONGEST_INSERTION_SORT = 64, ROWS_A_TASK = 256 };
+
+Matrix matrix_transposed(Arena *arena, const Matrix *a, bool symmetric_pattern) {
+    Transpose t = pattern_transpose(arena, a->pattern, symmetric_pattern);
+    if (a->pattern.below && !t.pattern.below) pattern_find_diagonal(arena, &t.pattern);
+    const Matrix transposed = matrix_new(arena, t.pattern, a->block);
+    matrix_transpose_values(arena->device, a, &t, transposed.value);
+    return transposed;
+}
+
+static int compare_indices(const void *x, const void *y) { return *(const Index *)x - *(const Index *)y; }
+
+static void sort_indices(Index *list, Index count) {
+    if (count > LONGEST_INSERTION_SORT) {
+        qsort(list, count, sizeof *list, compare_indices);
+        return;
+    }
+    for (Index k = 1; k < count; k++) {
+        const Index moving = list[k];
+        Index at = k;
+        for (; at > 0 && list[at - 1] > moving; at--) list[at] = list[at - 1];
+        list[at] = moving;
+    }
+}
+
+/* Counts the row's columns, and lists them if `list` is given. last_row[j] is the last row to reach j. */
+static Index unite_rows(Pattern a, Pattern b, Index row, Index *last_row, Index *list) {
+    Index count = 0;
+    for (Offset e = a.start[row]; e < a.start[row + 1]; e++)
+        for (Offset f = b.start[a.column[e]], end = b.start[a.column[e] + 1]; f < end; f++) {
+            const Index column = b.column[f];
+            if (last_row[column] == row) continue;
+            last_row[column] = row;
+            if (list) list[count] = column;
+            count++;
+        }
+    if (list) sort_indices(list, count);
+    return count;
+}
+
+static void product_rows(Device *device, Pattern a, Pattern b, Index longest, Pattern c, Offset *overlong) {
+    if (RAN_ON_GPU(device, product_rows_on_gpu(device, a, b, longest, c, overlong))) return;
+    Holding *mark = scratch_mark(device);
+    Index *markers = DEVICE_FILLED(&device->scratch, Index, (Offset)device->processors * c.columns, 0xff);
+#pragma omp parallel for schedule(dynamic, ROWS_A_TASK)                                                      \
+    num_threads(device->processors) if (a.entries > PARALLEL_MAP)
+    for (Index row = 0; row < c.rows; row++) {
+        Index *last_row = markers + (Offset)omp_get_thread_num() * c.columns;
+        Index *list = c.column ? c.column + c.start[row] : NULL;
+        const Index length = row_length(a, row) > longest ? 0 : unite_rows(a, b, row, last_row, list);
+        if (!list) c.start[row] = length;
+        if (length > LONGEST_PRODUCT_ROW) atomic_max(overlong, 1);
+    }
+    scratch_release(device, mark);
+}
+
+bool pattern_product(Arena *arena, Pattern a, Pattern b, Index longest, Offset most, Pattern *c) {
+    Device *device = arena->device;
+    *c = (Pattern){.rows = a.rows, .columns = b.columns, .start = DEVICE_NEW(arena, Offset, a.rows + 2LL)};
+    struct {
+        Offset entries, overlong;
+    } found;
+    Offset *tail = c->start + a.rows; /* holds `found` */
+    device_fill(device, tail, 0, sizeof found);
+    product_rows(device, a, b, longest, *c, tail + 1);
+    device_scan(device, c->start, a.rows + 1LL);
+    device_fetch(device, &found, tail, sizeof found);
+    if (found.overlong || found.entries > most) return false;
+    c->entries = found.entries;
+    c->column = DEVICE_NEW(arena, Index, c->entries);
+    product_rows(device, a, b, longest, *c, tail + 1);
+    pattern_index(arena, c);
+    return true;
+}
+
+KERNEL void scatter_terms(int n, Matrix a, Matrix b, Matrix c, Index row, Index *slot) {
+    const Index length = row_length(c.pattern, row), area = n * n;
+    if (length == 0) return;
+    double *sums = c.value + c.pattern.start[row] * area;
+    for (Index k = 0; k < length; k++) slot[c.pattern.column[c.pattern.start[row] + k]] = k * area;
+    memset(sums, 0, sizeof *sums * length * area);
+    for (Offset e = a.pattern.start[row]; e < a.pattern.start[row + 1]; e++) {
+        const Offset *range = b.pattern.start + a.pattern.column[e];
+        double factor[MAX_BLOCK_AREA];
+        block_copy(n, a.value + e * area, factor);
+        for (Offset f = range[0]; f < range[1]; f++)
+            block_add_product(n, 1, factor, b.value + f * area, sums + slot[b.pattern.column[f]]);
+    }
+}
+
+void matrix_product(Device *device, const Matrix *a, const Matrix *b, const Matrix *c) {
+    if (device->gpu || device->testing) {
+        if (c->block == 1) MAP(device, gather_scalar, c->pattern.entries, *a, *b, *c);
+        if (c->block > 1) MAP(device, gather_block, c->pattern.entries, *a, *b, *c);
+        return;
+    }
+    Holding *mark = scratch_mark(device);
+    const Offset columns = c->pattern.columns;
+    Index *slots = DEVICE_NEW(&device->scratch, Index, device->processors * columns);
+#pragma omp parallel for schedule(dynamic, ROWS_A_TASK)                                                      \
+    num_threads(device->processors) if (a->pattern.entries > PARALLEL_MAP)
+    for (Index row = 0; row < c->pattern.rows; row++)
+        WITH_BLOCK(c->block, scatter_terms, *a, *b, *c, row, slots + omp_get_thread_num() * columns);
+    scratch_release(device, mark);
+}
+
+#endif

@@ -1,0 +1,99 @@
+#include "spectrum.h"
+#include "block.h"
+
+enum { MAX_LANCZOS_STEPS = 32 };
+
+/* Non-negative doubles sort like their bits. */
+MAP_KERNEL(bound_row, Matrix a, const double *weight, Offset *bound) {
+    const double own = weight ? weight[i] : 1;
+    if (own > 0)
+        atomic_max(bound, (Offset)bits_of(WITH_BLOCK(a.block, absolute_row_sum, a, i, weight) / own));
+}
+
+/* The vectors q_k are not normalised. */
+typedef struct {
+    Halt halt;
+    double square[MAX_LANCZOS_STEPS + 1]; /* (q_k, q_k) */
+    double product[MAX_LANCZOS_STEPS];    /* (q_k, A q_k) */
+} Lanczos;
+
+SUM_KERNEL(draw_start, Halt, 1, l->square[0] = sum[0], double *q, Lanczos *l UNUSED) {
+    q[i] = scrambled((uint32_t)i + 1) * 0x1p-31 - 1;
+    sum[0] += q[i] * q[i];
+}
+
+/* q_(k+1) takes the place of q_(k-1). */
+SUM_KERNEL(orthogonalise, Halt, 1, l->square[k + 1] = sum[0], int k, const double *aq, const double *q,
+           double *older, Lanczos *l) {
+    const double next =
+        aq[i] - l->product[k] / l->square[k] * q[i] - (k ? l->square[k] / l->square[k - 1] * older[i] : 0);
+    older[i] = next, sum[0] += next * next;
+}
+
+#if HOST_CODE
+
+double spectral_bound(Device *device, const Matrix *a, const double *weight) {
+    Holding *mark = scratch_mark(device);
+    Offset *bits = DEVICE_ZEROS(&device->scratch, Offset, 1);
+    double bound = 0;
+    MAP(device, bound_row, (Offset)a->pattern.rows * a->block, *a, weight, bits);
+    device_fetch(device, &bound, bits, sizeof bound);
+    scratch_release(device, mark);
+    return bound;
+}
+
+/* Whether x exceeds every eigenvalue of the tridiagonal matrix: then x - T has positive pivots. */
+static bool exceeds_spectrum(const Lanczos *l, int size, double x) {
+    double pivot = 1;
+    for (int k = 0; k < size && pivot > 0; k++)
+        pivot = x - l->product[k] / l->square[k] - (k ? l->square[k] / l->square[k - 1] / pivot : 0);
+    return pivot > 0;
+}
+
+static double largest_ritz_value(const Lanczos *l, int steps) {
+    int size = 0;
+    double low = 0, high = 0;
+    for (; size < steps && isnormal(l->square[size]) && isfinite(l->product[size]); size++)
+        high += fabs(l->product[size] / l->square[size]) +
+                (size ? sqrt(l->square[size] / l->square[size - 1]) : 0);
+    for (int halving = 0; halving < 40; halving++) {
+        const double middle = (low + high) / 2;
+        *(exceeds_spectrum(l, size, middle) ? &high : &low) = middle;
+    }
+    return high;
+}
+
+double largest_eigenvalue(Device *device, const Operator *a, int steps) {
+    Holding *mark = scratch_mark(device);
+    Lanczos *l = DEVICE_ZEROS(&device->scratch, Lanczos, 1), result;
+    const Batch batch = {device, 0, (char *)l, sizeof *l};
+    double *q[2] = {vector_new(&device->scratch, a->rows, 0), vector_new(&device->scratch, a->rows, 0)};
+    double *aq = vector_new(&device->scratch, a->rows, 0);
+    steps = MIN(MIN(steps, MAX_LANCZOS_STEPS), a->rows);
+    SUM(&batch, draw_start, a->rows, q[0], l);
+    for (int k = 0; k < steps; k++) {
+        apply(a, &batch, q[k % 2], aq, &(Dots){.with = q[k % 2], .product = l->product + k});
+        if (k + 1 < steps) SUM(&batch, orthogonalise, a->rows, k, aq, q[k % 2], q[1 - k % 2], l);
+    }
+    device_fetch(device, &result, l, sizeof result);
+    scratch_release(device, mark);
+    return largest_ritz_value(&result, steps);
+}
+
+double spectral_radius(Device *device, const Operator *m, const Operator *a, int steps) {
+    Holding *mark = scratch_mark(device);
+    Lanczos *l = DEVICE_ZEROS(&device->scratch, Lanczos, 1), result;
+    const Batch batch = {device, 0, (char *)l, sizeof *l};
+    double *q = vector_new(&device->scratch, a->rows, 0), *aq = vector_new(&device->scratch, a->rows, 0);
+    steps = MIN(steps, MAX_LANCZOS_STEPS);
+    SUM(&batch, draw_start, a->rows, q, l);
+    for (int k = 0; k < steps; k++) {
+        apply(a, &batch, q, aq, NULL);
+        apply(m, &batch, aq, q, &(Dots){.with = aq, .product = l->product + k, .square = l->square + k + 1});
+    }
+    device_fetch(device, &result, l, sizeof result);
+    scratch_release(device, mark);
+    return sqrt(result.square[steps] / result.square[steps - 1]);
+}
+
+#endif

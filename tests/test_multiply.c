@@ -1,0 +1,95 @@
+/* The product of two sparse matrices. */
+#include "matrix/multiply.h"
+#include "support.h"
+#include <string.h>
+
+static void close_device(void *device) { device_close(device); }
+
+static Device *device_named(const char *name, bool testing) {
+    Device *device = test_allocate(1, sizeof *device);
+    device_init(device), test_defer(close_device, device);
+    device->testing = testing;
+    if (strcmp(name, "cpu") == 0)
+        device_open_cpu(device);
+    else
+        CHECK(!device_open_gpu(device, -1, NULL));
+    return device;
+}
+
+/* Every 16th row has about `longest` entries, and the others up to `usual`. The values are small whole
+ * numbers, so that all sums are exact. */
+static Matrix random_on_host(Random *random, Index rows, Index columns, int block, int usual, int longest) {
+    Matrix a = {
+        {.rows = rows, .columns = columns, .start = test_allocate(rows + 1, sizeof(Offset))}, block, NULL};
+    Pattern *p = &a.pattern;
+    p->column = test_allocate((size_t)rows * columns, sizeof(Index));
+    for (Index i = 0; i < rows; p->start[++i] = p->entries) {
+        const int length = i % 16 ? random_below(random, usual + 1) : longest;
+        for (Index j = 0; j < columns; j++)
+            if (random_below(random, columns) < length) p->column[p->entries++] = j;
+    }
+    a.value = zero_vector(matrix_values(&a));
+    for (Offset k = 0; k < matrix_values(&a); k++) a.value[k] = random_below(random, 19) - 9;
+    return a;
+}
+
+static void *moved(Device *device, bool to_host, const void *from, size_t bytes) {
+    void *to = to_host ? test_allocate(bytes + 1, 1) : DEVICE_NEW(&device->lasting, char, bytes);
+    device_copy(device, to, from, bytes), device_wait(device);
+    return to;
+}
+
+static Matrix moved_matrix(Device *device, bool to_host, Matrix a) {
+    a.pattern.start = moved(device, to_host, a.pattern.start, sizeof(Offset) * (a.pattern.rows + 1));
+    a.pattern.column = moved(device, to_host, a.pattern.column, sizeof(Index) * a.pattern.entries);
+    a.value = moved(device, to_host, a.value, sizeof(double) * matrix_values(&a));
+    if (!to_host) pattern_index(&device->lasting, &a.pattern);
+    return a;
+}
+
+/* Takes each term away from where c has it, and expects nothing to be left. */
+static void expect_product(Matrix a, Matrix b, Matrix c, Index longest) {
+    const int n = a.block, area = n * n;
+    bool *reached = test_allocate(c.pattern.entries + 1, sizeof *reached);
+    for (Index i = 0; i < a.pattern.rows; i++)
+        for (Offset e = a.pattern.start[i]; e < a.pattern.start[i + 1] && row_length(a.pattern, i) <= longest;
+             e++)
+            for (Offset f = b.pattern.start[a.pattern.column[e]];
+                 f < b.pattern.start[a.pattern.column[e] + 1]; f++) {
+                const Offset at = entry_at(c.pattern, i, b.pattern.column[f]);
+                CHECK(at >= 0);
+                reached[at] = true;
+                for (int k = 0; k < area * n; k++)
+                    c.value[at * area + k / n] -=
+                        a.value[e * area + k / area * n + k % n] * b.value[f * area + k % n * n + k / n % n];
+            }
+    for (Offset k = 0; k < matrix_values(&c); k++) CHECK(reached[k / area] && c.value[k] == 0);
+}
+
+DEVICE_TEST(sparse_products_are_exact_for_short_and_long_rows) {
+    const int shapes[][3] = {
+        {3, 5, 1000}, {6, 70, 40}, {30, 40, 1000}, {100, 300, 1000}}; /* usual, longest, kept */
+    Random random = {1};
+    for (int k = 0; k < 12; k++) {
+        Device *d = device_named(device, k % 2 == k / 4 % 2);
+        const int *shape = shapes[k % 4], block = 1 + k / 4;
+        const Matrix a = random_on_host(&random, 67, 400, block, shape[0], shape[1]);
+        const Matrix b = random_on_host(&random, 400, 3000 / block, block, shape[0] / 3, shape[1]);
+        const Matrix left = moved_matrix(d, false, a), right = moved_matrix(d, false, b);
+        Pattern p;
+        CHECK(pattern_product(&d->lasting, left.pattern, right.pattern, shape[2], INT64_MAX, &p));
+        const Matrix c = matrix_new(&d->lasting, p, block);
+        matrix_product(d, &left, &right, &c);
+        expect_product(a, b, moved_matrix(d, true, c), shape[2]);
+        CHECK(!pattern_product(&d->lasting, left.pattern, right.pattern, shape[2], p.entries - 1, &p));
+    }
+}
+
+DEVICE_TEST(a_sparse_product_with_an_overlong_row_is_refused) {
+    Random random = {2};
+    Device *d = device_named(device, true);
+    const Matrix a = moved_matrix(d, false, random_on_host(&random, 3, 20, 1, 1, 20));
+    const Matrix b = moved_matrix(d, false, random_on_host(&random, 20, 9000, 1, 1, 5000));
+    Pattern p;
+    CHECK(!pattern_product(&d->lasting, a.pattern, b.pattern, INT32_MAX, INT64_MAX, &p));
+}
