@@ -1,7 +1,7 @@
 /* The Chebyshev preconditioner, and the polynomial relaxation that multigrid shares with it. */
 #include "chebyshev.h"
 #include "matrix/multiply.h"
-#include "matrix/spectrum.h"
+#include "matrix/sparse.h"
 #include "precond.h"
 
 enum { DEFAULT_DEGREE = 4, LANCZOS_STEPS = 20 };
@@ -20,11 +20,15 @@ static void multiply(const Operator *op, const Batch *batch, const double *x, do
     combine((const Polynomial *)op, batch, 1, 0, x, 0, NULL, y, dots);
 }
 
-void polynomial_fill(Arena *arena, Polynomial *p, const Matrix *a, bool unit_diagonal, bool single) {
-    const bool needs_diagonal = a->block > 1 || !unit_diagonal;
-    if (!p->base.apply || (needs_diagonal && p->entries.part != PART_ALL))
-        sliced_create_for_product(arena, &p->entries, a->pattern, a->block,
-                                  needs_diagonal ? PART_ALL : PART_OFF_DIAGONAL);
+void polynomial_fill(Arena *arena, Polynomial *p, const Matrix *a, const Operator *stored, bool unit_diagonal,
+                     bool single) {
+    const Part part = a->block > 1 || !unit_diagonal ? PART_ALL : PART_OFF_DIAGONAL;
+    const Sliced *twin = sparse_entries(stored);
+    const bool laid_out = p->base.apply && (p->entries.part == part || p->entries.part == PART_ALL);
+    if (!laid_out && twin && twin->part == part)
+        p->entries = *twin, p->entries.value_store[false] = p->entries.value_store[true] = NULL;
+    else if (!laid_out)
+        sliced_create_for_product(arena, &p->entries, a->pattern, a->block, part);
     p->base = (Operator){.apply = multiply, .rows = a->pattern.rows * a->block, .block = a->block};
     sliced_fill(arena, &p->entries, a, single);
 }
@@ -60,8 +64,9 @@ Iterate polynomial_steps(const Polynomial *p, const Batch *batch, int first, con
 }
 
 /* A polynomial that is too large at an eigenvalue is indefinite, so Lanczos's estimate gets a margin. */
-double polynomial_ceiling(Device *device, const Polynomial *p, double bound, int steps) {
-    return fmin(bound, fmax(1.1 * largest_eigenvalue(device, &p->base, steps), 1));
+Interval polynomial_range(Device *device, const Polynomial *p, double bound, int steps) {
+    const Interval inner = extreme_eigenvalues(device, &p->base, steps);
+    return (Interval){inner.low, fmin(bound, fmax(1.1 * inner.high, 1))};
 }
 
 typedef struct {
@@ -76,8 +81,9 @@ static void apply_chebyshev(const Operator *op, const Batch *batch, const double
     polynomial_from_zero(&c->polynomial, batch, b, x, c->work, dots);
 }
 
-static void fill(Chebyshev *c, const Subject *subject, const Matrix *a, Chebyshev *transposed) {
-    polynomial_fill(subject->arena, &c->polynomial, a, subject->unit_diagonal, false);
+static void fill(Chebyshev *c, const Subject *subject, const Matrix *a, const Operator *stored,
+                 Chebyshev *transposed) {
+    polynomial_fill(subject->arena, &c->polynomial, a, stored, subject->unit_diagonal, wants_single(subject));
     if (!c->work) c->work = vector_new(subject->arena, subject->layout->rows, subject->needs.log2_width);
     c->base = c->polynomial.base;
     c->base.apply = apply_chebyshev, c->base.transposed = transposed ? &transposed->base : NULL;
@@ -95,18 +101,20 @@ static const Operator *compute(void *state, const Subject *subject) {
               degree = asked == AUTOMATIC ? DEFAULT_DEGREE : asked;
     if (degree <= 1) return NULL;
     const bool mirrored = !subject->symmetric && subject->needs.with_transpose;
-    fill(c, subject, a, subject->symmetric ? c : mirrored ? mirror : NULL);
+    fill(c, subject, a, subject->a, subject->symmetric ? c : mirrored ? mirror : NULL);
     const double bound = fmax(spectral_bound(device, a, NULL), 1);
-    const double high =
-        subject->symmetric ? polynomial_ceiling(device, &c->polynomial, bound, LANCZOS_STEPS) : bound * 0.6;
-    const double low = subject->symmetric ? high / (4.0 * degree * degree) : high;
+    double low = 0.6 * bound, high = low;
+    if (subject->symmetric) {
+        const Interval range = polynomial_range(device, &c->polynomial, bound, LANCZOS_STEPS);
+        high = range.high, low = fmax(range.low, high / (4.0 * degree * degree));
+    }
     polynomial_aim(&c->polynomial, degree, low, high);
     if (!mirrored) return &c->base;
 
     Holding *mark = scratch_mark(device);
     const Matrix transposed =
         matrix_transposed(arena_nested(&device->scratch), a, subject->laid.symmetric_pattern);
-    fill(mirror, subject, &transposed, c);
+    fill(mirror, subject, &transposed, subject->a ? subject->a->transposed : NULL, c);
     polynomial_aim(&mirror->polynomial, degree, low, high);
     scratch_release(device, mark);
     return &c->base;

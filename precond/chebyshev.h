@@ -2,6 +2,7 @@
  * x += omega_k (b - A x), whose weights are the inverse roots of a Chebyshev polynomial. */
 #pragma once
 #include "matrix/sliced.h"
+#include "matrix/spectrum.h"
 
 C_BEGIN
 
@@ -20,11 +21,13 @@ typedef struct {
     const double *vector;
 } Iterate;
 
-/* Copies in a's values, and lays out its pattern if that is yet to be done. Zero at first. */
-void polynomial_fill(Arena *arena, Polynomial *p, const Matrix *a, bool unit_diagonal, bool single);
+/* Copies in a's values, and lays out its pattern if that is yet to be done. Zero at first.
+ * If `stored` is a Sparse of the same pattern, the two share their indices; it may be NULL. */
+void polynomial_fill(Arena *arena, Polynomial *p, const Matrix *a, const Operator *stored, bool unit_diagonal,
+                     bool single);
 
-/* A safe upper end for the spectrum of a symmetric matrix, given a bound on it. */
-double polynomial_ceiling(Device *device, const Polynomial *p, double bound, int steps);
+/* The spectrum of a symmetric matrix, given a bound on it. Only the upper end is safe. */
+Interval polynomial_range(Device *device, const Polynomial *p, double bound, int steps);
 
 /* Damps the eigenvalues in [low, high]. With low = high, every step is the same. */
 void polynomial_aim(Polynomial *p, int degree, double low, double high);

@@ -1,5 +1,6 @@
 /* The table of preconditioners, and the steps that set one up. */
 #include "precond.h"
+#include "matrix/padded.h"
 
 #define PRECONDITIONERS(X)                                                                                   \
     X(none)                                                                                                  \
@@ -34,7 +35,10 @@ Preconditioner *preconditioner_lay_out(Arena *arena, const PreconditionerType *t
                            .layout = &m->layout,
                            .survey = survey,
                            .notes = &m->notes};
+    const bool seeks_nodes = type->needs_nodes && block == 1;
+    if (seeks_nodes) block = pattern_padded_block(arena->device, a->pattern);
     const LayoutRequest request = {.block = type->blocks && !(type->sweeps && needs.positive) ? block : 1,
+                                   .padded = seeks_nodes && block > 1,
                                    .sweeps = type->sweeps,
                                    .numbering_matters = type->numbering_matters,
                                    .mirrored = type->mirrored || type->needs_symmetry,

@@ -78,6 +78,25 @@ DEVICE_TEST(amg_follows_anisotropy_and_jumps) {
         expect_within(solver_with(device, cases + k, "--pc amg --ksp cg --rtol 1e-8"), cases + k, 30);
 }
 
+DEVICE_TEST(amg_finds_nodes_whose_blocks_have_holes) {
+    const HostMatrix whole = generated_matrix("elasticity3d:8");
+    HostMatrix a = matrix_begin(whole.rows, whole.row_start[whole.rows]);
+    for (int64_t i = 0; i < a.rows; i++)
+        for (int64_t e = whole.row_start[i]; e < whole.row_start[i + 1]; e++) {
+            const int64_t j = whole.column[e];
+            if (i % 3 != j % 3 && (i + j) % 5 == 0 && i / 3 == j / 3) whole.value[e] = 0;
+            if (whole.value[e] != 0) matrix_append(&a, i, j, whole.value[e] * (i == j ? 1.2 : 1));
+            if (i == j) whole.value[e] *= 1.2;
+        }
+    const double *r = load_of(&a);
+    krysp_solver *holed = solver_with(device, &a, "--pc amg"),
+                 *full = solver_with(device, &whole, "--pc amg");
+    CHECK(relative_distance(a.rows, preconditioned(holed, KRYSP_INVERSE, a.rows, r),
+                            preconditioned(full, KRYSP_INVERSE, a.rows, r)) < 1e-12);
+    CHECK(krysp_get_report(holed)->block == 1 && krysp_get_report(full)->block == 3);
+    iterations_for(holed, &a, r);
+}
+
 DEVICE_TEST(amg_solves_a_consistent_singular_system) {
     const HostMatrix a = five_point(60, insulated, 0);
     const double *b = host_product(&a, false, random_vector(&(Random){1}, a.rows));

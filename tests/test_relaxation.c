@@ -59,7 +59,8 @@ DEVICE_TEST(chebyshev_of_high_degree_is_near_the_inverse) {
                      symmetric = chain_matrix(300, -1);
     expect_inverse(solver_with(device, &unsymmetric, "--pc chebyshev --chebyshev-degree 100"), &unsymmetric,
                    1e-6);
-    expect_inverse(solver_with(device, &symmetric, "--pc chebyshev --chebyshev-degree 100"), &symmetric, 0.7);
+    expect_inverse(solver_with(device, &symmetric, "--pc chebyshev --chebyshev-degree 100"), &symmetric,
+                   1e-10);
 }
 
 /* Degree d does the work of nearly d iterations. */

@@ -60,16 +60,19 @@ static Plan plan_for(const Subject *subject, Arena *arena) {
                   .cycles = subject->needs.with_transpose && !subject->symmetric ? 2 : 1,
                   .single = wants_single(subject),
                   .equal_steps = jacobi,
-                  .strength = o->amg_strength == AUTOMATIC ? 0.25 : o->amg_strength};
+                  .strength = o->amg_strength == AUTOMATIC ? 0.3 : o->amg_strength};
 }
 
 /* Returns the radius of the spectrum. Relaxation damps its upper part. */
 static double prepare_relaxation(const Plan *plan, Level *l, const Grid *g, double bound) {
+    const Operator *stored =
+        g->a->pattern.column == plan->subject->laid.matrix.pattern.column ? plan->subject->a : NULL;
     for (int side = RIGHT; side < plan->cycles; side++)
-        polynomial_fill(plan->arena, &l->cycle[side].relaxation, g->a + side, g->unit_diagonal, plan->single);
+        polynomial_fill(plan->arena, &l->cycle[side].relaxation, g->a + side, stored, g->unit_diagonal,
+                        plan->single);
     const Polynomial *a = &l->cycle[RIGHT].relaxation;
     const double radius = g->sides == 1 && bound > TIGHT_BOUND
-                              ? polynomial_ceiling(plan->arena->device, a, bound, LANCZOS_STEPS)
+                              ? polynomial_range(plan->arena->device, a, bound, LANCZOS_STEPS).high
                               : fmax(bound, 1);
     const double low = radius * (plan->sweeps == 1 || plan->equal_steps ? 0.25 : 0.15),
                  middle = (low + radius) / 2;
@@ -179,6 +182,7 @@ static void *analyse(const Subject *subject) {
 
 const PreconditionerType amg_preconditioner = {.name = "amg",
                                                .blocks = true,
+                                               .needs_nodes = true,
                                                .scalable = true,
                                                .mirrored = true,
                                                .keeps_symmetry = true,

@@ -1,6 +1,7 @@
 /* Chooses a layout's order, and lays out patterns and values. */
 #include "layout.h"
 #include "block.h"
+#include "padded.h"
 
 MAP_KERNEL(list_nodes, const Index *order, Index *list) { list[i] = permuted(order, i); }
 
@@ -27,8 +28,10 @@ MAP_KERNEL(lay_value, Layout layout, Matrix a, Matrix laid) {
 enum { FEWEST_ROWS_TO_RENUMBER = 200000 };
 
 /* The nodes' pattern with its whole diagonal, symmetric if `mirrored`. */
-static Pattern node_pattern(Arena *arena, const Matrix *a, const Survey *survey, int block, bool mirrored) {
-    const Pattern nodes = pattern_of_nodes(arena, a->pattern, block);
+static Pattern node_pattern(Arena *arena, const Matrix *a, const Survey *survey, const Layout *layout,
+                            bool mirrored) {
+    const Pattern nodes =
+        (layout->padded ? pattern_of_padded_nodes : pattern_of_nodes)(arena, a->pattern, layout->block);
     mirrored &= !survey->symmetric_pattern;
     return mirrored || !survey->whole_diagonal ? pattern_completed(arena, nodes, mirrored) : nodes;
 }
@@ -48,7 +51,7 @@ static void lay_out(Arena *arena, const Layout *layout, Laid *laid, Pattern node
 
 void layout_pattern(Arena *arena, const Layout *layout, Laid *laid, const Matrix *a, const Survey *survey) {
     Arena *nodes = arena_nested(arena);
-    lay_out(arena, layout, laid, node_pattern(nodes, a, survey, layout->block, false), survey, false);
+    lay_out(arena, layout, laid, node_pattern(nodes, a, survey, layout, false), survey, false);
     if (layout->order) arena_release(nodes);
 }
 
@@ -82,7 +85,10 @@ static void schedule(Arena *arena, Arena *passing, Layout *layout, Pattern graph
 
 void layout_create(Arena *arena, Layout *layout, Laid *laid, const Matrix *a, const Survey *survey,
                    LayoutRequest request) {
-    *layout = (Layout){.rows = a->pattern.rows, .block = request.block, .ordering = request.ordering};
+    *layout = (Layout){.rows = a->pattern.rows,
+                       .block = request.block,
+                       .padded = request.padded,
+                       .ordering = request.ordering};
     const bool free_to_move =
         request.sweeps || !request.numbering_matters || request.ordering == ORDERING_AUTO;
     const bool renumber = request.ordering == ORDERING_RCM ||
@@ -90,7 +96,7 @@ void layout_create(Arena *arena, Layout *layout, Laid *laid, const Matrix *a, co
                            TUNE("K_RENUMBER", 1));
     const bool colour = request.ordering == ORDERING_COLOR && request.numbering_matters;
     Arena *passing = arena_nested(arena);
-    const Pattern nodes = node_pattern(passing, a, survey, request.block, request.mirrored);
+    const Pattern nodes = node_pattern(passing, a, survey, layout, request.mirrored);
     if (request.sweeps || colour || renumber) {
         const Pattern graph =
             request.mirrored || survey->symmetric_pattern ? nodes : pattern_completed(passing, nodes, true);

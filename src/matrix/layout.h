@@ -10,6 +10,7 @@ typedef enum { ORDERING_AUTO, ORDERING_NATURAL, ORDERING_RCM, ORDERING_COLOR } O
 
 typedef struct {
     int block;              /* from pattern_block, or 1 */
+    bool padded;            /* or from pattern_padded_block */
     bool sweeps;            /* schedule the rows for triangular solves */
     bool numbering_matters; /* without sweeps: only an ordering that was named may move the rows */
     bool mirrored;          /* store a symmetric pattern, with zeros if need be */
@@ -20,6 +21,7 @@ typedef struct {
 typedef struct {
     Index rows; /* unknowns */
     int block;
+    bool padded;                      /* the caller's blocks need not be whole */
     Ordering ordering;                /* never ORDERING_AUTO */
     Index *order, *place;             /* of nodes: new to old, and old to new; NULL for the identity */
     Schedule *schedule;               /* with sweeps */

@@ -25,6 +25,10 @@ static void multiply(const Operator *op, const Batch *batch, const double *x, do
     sliced_product(&a->entries, batch, &product, dots);
 }
 
+const Sliced *sparse_entries(const Operator *op) {
+    return op && op->apply == multiply ? &((const Sparse *)op)->entries : NULL;
+}
+
 Sparse *sparse_create(Arena *arena, Pattern pattern, int block, const Transpose *transpose) {
     Sparse *a = HOST_NEW(arena, Sparse, 1);
     a->base = (Operator){.apply = multiply, .rows = pattern.rows * block, .block = block};

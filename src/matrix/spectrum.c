@@ -42,28 +42,30 @@ double spectral_bound(Device *device, const Matrix *a, const double *weight) {
     return bound;
 }
 
-/* Whether x exceeds every eigenvalue of the tridiagonal matrix: then x - T has positive pivots. */
-static bool exceeds_spectrum(const Lanczos *l, int size, double x) {
+/* Whether x exceeds every eigenvalue of sign T: then x - sign T has positive pivots. */
+static bool exceeds_spectrum(const Lanczos *l, int size, double sign, double x) {
     double pivot = 1;
     for (int k = 0; k < size && pivot > 0; k++)
-        pivot = x - l->product[k] / l->square[k] - (k ? l->square[k] / l->square[k - 1] / pivot : 0);
+        pivot = x - sign * l->product[k] / l->square[k] - (k ? l->square[k] / l->square[k - 1] / pivot : 0);
     return pivot > 0;
 }
 
-static double largest_ritz_value(const Lanczos *l, int steps) {
+/* Of sign T, for Lanczos's tridiagonal matrix T. */
+static double largest_ritz_value(const Lanczos *l, int steps, double sign) {
     int size = 0;
-    double low = 0, high = 0;
+    double high = 0;
     for (; size < steps && isnormal(l->square[size]) && isfinite(l->product[size]); size++)
         high += fabs(l->product[size] / l->square[size]) +
                 (size ? sqrt(l->square[size] / l->square[size - 1]) : 0);
+    double low = -high;
     for (int halving = 0; halving < 40; halving++) {
         const double middle = (low + high) / 2;
-        *(exceeds_spectrum(l, size, middle) ? &high : &low) = middle;
+        *(exceeds_spectrum(l, size, sign, middle) ? &high : &low) = middle;
     }
     return high;
 }
 
-double largest_eigenvalue(Device *device, const Operator *a, int steps) {
+Interval extreme_eigenvalues(Device *device, const Operator *a, int steps) {
     Holding *mark = scratch_mark(device);
     Lanczos *l = DEVICE_ZEROS(&device->scratch, Lanczos, 1), result;
     const Batch batch = {device, 0, (char *)l, sizeof *l};
@@ -77,7 +79,7 @@ double largest_eigenvalue(Device *device, const Operator *a, int steps) {
     }
     device_fetch(device, &result, l, sizeof result);
     scratch_release(device, mark);
-    return largest_ritz_value(&result, steps);
+    return (Interval){-largest_ritz_value(&result, steps, -1), largest_ritz_value(&result, steps, 1)};
 }
 
 double spectral_radius(Device *device, const Operator *m, const Operator *a, int steps) {

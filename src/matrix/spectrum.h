@@ -19,8 +19,12 @@ KERNEL double absolute_row_sum(int b, Matrix a, Offset unknown, const double *we
 /* Gershgorin's bound on every eigenvalue's modulus, from W^-1 A W. Rows of weight 0 must be uncoupled. */
 double spectral_bound(Device *device, const Matrix *a, const double *weight);
 
-/* Lanczos's estimate, from below, of the largest eigenvalue of a symmetric operator. */
-double largest_eigenvalue(Device *device, const Operator *a, int steps);
+typedef struct {
+    double low, high;
+} Interval;
+
+/* Lanczos's estimates, from within, for a symmetric operator. */
+Interval extreme_eigenvalues(Device *device, const Operator *a, int steps);
 
 /* The power method's estimate of the spectral radius of M A. */
 double spectral_radius(Device *device, const Operator *m, const Operator *a, int steps);
