@@ -197,6 +197,7 @@ typedef struct {
     void *context;
     krysp_kind kind; /* guides the automatic choice of method */
     int on_device;   /* x and y are in GPU memory, and the work is to be queued on `stream` */
+    int base;        /* for krysp_set_operator: 0 or 1, the first row in Dirichlet lists and messages */
 } krysp_operator;
 
 /* As krysp_set_matrix, for a matrix that is known only by its product. */

@@ -1,5 +1,6 @@
 /* The C API: Dirichlet values, null spaces and near-null spaces. */
 #include "columns.h"
+#include "precond/amg/modes.h"
 #include "transposed.h"
 
 typedef struct {
@@ -67,4 +68,34 @@ static void set_near_null_space(krysp_solver *solver, const void *given) {
 
 krysp_status krysp_set_near_null_space(krysp_solver *solver, int count, const double *vectors) {
     return solver_call(solver, set_near_null_space, &(Modes){count, vectors});
+}
+
+typedef struct {
+    int dimensions;
+    int64_t nodes;
+    const double *xyz;
+} Coordinates;
+
+static void set_coordinates(krysp_solver *solver, const void *arguments) {
+    const Coordinates *c = arguments;
+    Device *device = &solver->device;
+    const Index rows = solver_require_pattern(solver);
+    if (!c->nodes) {
+        set_near_null_space(solver, &(Modes){0});
+        return;
+    }
+    if ((c->dimensions != 2 && c->dimensions != 3) || !c->xyz)
+        device_fail(device, KRYSP_BAD_INPUT, "the coordinates are NULL, or not in 2 or 3 dimensions");
+    if (rows % c->dimensions || c->nodes != rows / c->dimensions)
+        device_fail(device, KRYSP_BAD_INPUT, "%lld nodes with %d displacements each do not make %d rows",
+                    (long long)c->nodes, c->dimensions, rows);
+    const double *xyz = device_view(device, c->xyz, rows * sizeof *xyz);
+    require_finite(device, rows, 1, xyz, DEVICE_NEW(&device->scratch, Finding, 1), "the coordinate");
+    const double *modes =
+        rigid_body_modes(arena_nested(&device->scratch), c->dimensions, (Index)c->nodes, xyz);
+    set_near_null_space(solver, &(Modes){rigid_body_mode_count(c->dimensions), modes});
+}
+
+krysp_status krysp_set_coordinates(krysp_solver *solver, int dimensions, int64_t nodes, const double *xyz) {
+    return solver_call(solver, set_coordinates, &(Coordinates){dimensions, nodes, xyz});
 }

@@ -134,6 +134,11 @@ static Faults fetch_faults(Device *device, const Faults *faults) {
     return seen;
 }
 
+void require_base(Device *device, int base) {
+    if (base != 0 && base != 1)
+        device_fail(device, KRYSP_BAD_INPUT, "the base of the indices is 0 or 1, not %d", base);
+}
+
 void require_size(Device *device, int64_t nodes, int block) {
     if (nodes < 1 || nodes > INT32_MAX / block)
         device_fail(device, KRYSP_BAD_INPUT, "a matrix has from 1 to 2^31 - 1 rows, not %.0f",
@@ -147,8 +152,7 @@ static void begin_listing(Arena *arena, Recipe *recipe, int64_t nodes, int block
     if (block < 0 || block > LARGEST_GIVEN_BLOCK)
         device_fail(device, KRYSP_BAD_INPUT, "a block has from 1 to %d rows, not %d", LARGEST_GIVEN_BLOCK,
                     block);
-    if (base != 0 && base != 1)
-        device_fail(device, KRYSP_BAD_INPUT, "the base of the indices is 0 or 1, not %d", base);
+    require_base(device, base);
     require_size(device, nodes, MAX(block, 1));
     device->first_row = base;
     *recipe = (Recipe){

@@ -28,5 +28,6 @@ const void *recipe_upload(Recipe *recipe, const void *array, Offset count, size_
 
 /* Fails unless `nodes` blocks make a matrix of an allowed size. */
 void require_size(Device *device, int64_t nodes, int block);
+void require_base(Device *device, int base);
 
 C_END

@@ -144,8 +144,10 @@ typedef struct {
 static void set_operator(krysp_solver *solver, const void *arguments) {
     const MatrixFree *given = arguments;
     callback_check(&solver->device, given->a, "operator");
+    require_base(&solver->device, given->a->base);
     const double start = begin_system(solver);
     Imported *a = import_identity(free_arena(solver), given->rows, given->a->kind);
+    a->base = given->a->base;
     a->callback = callback_create(a->arena, given->a, "operator", (Index)given->rows);
     a->given_op = plugged_operator(plugged_create(a->arena, a->callback), (View){0});
     a->op = plugged_operator(plugged_create(a->arena, a->callback), (View){.dirichlet = &solver->dirichlet});
