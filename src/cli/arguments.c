@@ -6,6 +6,7 @@
 const Flag flags[FLAG_COUNT] = {
     [OUTPUT] = {"output", "FILE", "write x as Matrix Market; - is standard output", WRITTEN, 'o'},
     [GUESS] = {"guess", "FILE", "start from these vectors instead of zero", READ, 0},
+    [COORDINATES] = {"coordinates", "FILE", "x, y and z of each node, for multigrid on elasticity", READ, 0},
     [NEAR_NULL_SPACE] = {"near-null-space", "FILE", "vectors that A nearly annihilates, for multigrid", READ,
                          0},
     [REPEAT] = {"repeat", "N", "set up and solve N times from nothing, and report the fastest", NO_FILE, 0},
@@ -159,6 +160,8 @@ bool parse_request(const Command *command, int count, char **words, Request *req
     if (operands < command->least_operands)
         return complain("usage: krysp %s %s [options]; see 'krysp %s --help'", command->name,
                         command->operands, command->name);
+    if (request->flag[COORDINATES] && request->flag[NEAR_NULL_SPACE])
+        return complain("--coordinates makes a near-null space, so give it or --near-null-space, not both");
     return (!request->operand[0] || check_matrix_name(request->operand[0])) && check_files(command, request);
 }
 

@@ -11,6 +11,7 @@ typedef enum { DONE = 0, NOT_CONVERGED = 1, REFUSED = 2 } ExitStatus;
 typedef enum {
     OUTPUT,
     GUESS,
+    COORDINATES,
     NEAR_NULL_SPACE,
     REPEAT,
     HISTORY,
@@ -91,7 +92,7 @@ typedef struct {
     const Request *request;
     krysp_solver *solver;
     HostMatrix a;
-    HostVectors b, x, guess, modes;
+    HostVectors b, x, guess, points, modes;
     RightHandSide origin;
     double load_seconds;
 } Session;

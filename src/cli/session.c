@@ -25,6 +25,7 @@ void session_close(Session *session) {
     vectors_free(&session->b);
     vectors_free(&session->x);
     vectors_free(&session->guess);
+    vectors_free(&session->points);
     vectors_free(&session->modes);
 }
 
@@ -53,6 +54,13 @@ double session_error(const Session *session) {
     return sqrt(error / size);
 }
 
+static bool load_hints(Session *session, IoError *error) {
+    const char *points = session->request->flag[COORDINATES],
+               *modes = session->request->flag[NEAR_NULL_SPACE];
+    return (!points || coordinates_load(points, session->a.rows, &session->points, error)) &&
+           (!modes || vectors_load(modes, session->a.rows, &session->modes, error));
+}
+
 static bool load(Session *session, IoError *error) {
     const char *name = session->request->operand[0], *b_path = session->request->operand[1];
     const char *guess_path = session->request->flag[GUESS];
@@ -73,9 +81,7 @@ static bool load(Session *session, IoError *error) {
     if (guess_path && !vectors_load(guess_path, n, &session->guess, error)) return false;
     if (guess_path && session->guess.count != count)
         return io_fail(error, "%s: it has %d columns, but b has %d", guess_path, session->guess.count, count);
-    const char *modes_path = session->request->flag[NEAR_NULL_SPACE];
-    if (modes_path && !vectors_load(modes_path, n, &session->modes, error)) return false;
-    return vectors_allocate(&session->x, n, count, error) &&
+    return load_hints(session, error) && vectors_allocate(&session->x, n, count, error) &&
            (session->b.count || make_right_hand_side(session, error));
 }
 
@@ -102,6 +108,9 @@ krysp_status session_set_matrix(Session *session) {
     shift_indices(&session->a, 1);
     krysp_status status = krysp_set_matrix(session->solver, &view);
     shift_indices(&session->a, -1);
+    const HostVectors *points = &session->points;
+    if (status == KRYSP_OK && points->count)
+        status = krysp_set_coordinates(session->solver, (int)points->rows, points->count, points->value);
     if (status == KRYSP_OK && session->modes.count)
         status = krysp_set_near_null_space(session->solver, session->modes.count, session->modes.value);
     return status;

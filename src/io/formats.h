@@ -5,8 +5,9 @@
 
 enum { MOST_ROWS = INT32_MAX };
 
-/* `vector_rows` is the length that the file's vectors must have, or ANY_MATRIX. */
-enum { ANY_MATRIX = -1 };
+/* `vector_rows` is the length that the file's vectors must have, or one of these. A table is a matrix that
+ * may also be saved as plain numbers. */
+enum { ANY_MATRIX = -1, ANY_TABLE = -2 };
 bool read_text(Input *input, int64_t vector_rows, HostMatrix *a);
 
 /* 4 or 8 if the file's first eight bytes are PETSc's, with integers of that size; otherwise 0. */

@@ -36,6 +36,10 @@ bool system_load(const char *name, HostMatrix *a, HostVectors *b, IoError *error
 
 /* Reads one or more vectors, which must have `rows` rows. */
 bool vectors_load(const char *path, int64_t rows, HostVectors *b, IoError *error);
+
+/* Reads a row of x, y and perhaps z for each node, as one vector for each node. */
+bool coordinates_load(const char *path, int64_t unknowns, HostVectors *points, IoError *error);
+
 bool vectors_allocate(HostVectors *b, int64_t rows, int64_t count, IoError *error); /* of zeros */
 void vectors_free(HostVectors *b);
 

@@ -21,7 +21,7 @@ static const struct {
 };
 
 bool check_vector_rows(Input *input, int64_t found, int64_t vector_rows) {
-    return vector_rows == ANY_MATRIX || found == vector_rows ||
+    return vector_rows < 0 || found == vector_rows ||
            input_fail(input, 0, "it has %lld rows, but the matrix has %lld", (long long)found,
                       (long long)vector_rows);
 }
@@ -81,16 +81,36 @@ bool system_load(const char *name, HostMatrix *a, HostVectors *b, IoError *error
     return true;
 }
 
+/* Writes a(i, j) to dense[i * row_step + j * column_step]. */
+static void spread(const HostMatrix *a, int64_t row_step, int64_t column_step, double *dense) {
+    for (int64_t i = 0; i < a->rows; i++)
+        for (int64_t k = a->row_start[i]; k < a->row_start[i + 1]; k++)
+            dense[i * row_step + a->column[k] * column_step] = a->value[k];
+}
+
 bool vectors_load(const char *path, int64_t rows, HostVectors *b, IoError *error) {
     HostMatrix a;
     bool read = read_file(path, rows, &a, b, error);
     if (read && b->count == 0) {
         read = a.columns > 0 ? vectors_allocate(b, rows, a.columns, error)
                              : io_fail(error, "%s: it has no columns", path);
-        for (int64_t i = 0; read && i < rows; i++)
-            for (int64_t k = a.row_start[i]; k < a.row_start[i + 1]; k++)
-                b->value[a.column[k] * rows + i] = a.value[k];
+        if (read) spread(&a, 1, rows, b->value);
     }
+    matrix_free(&a);
+    return read;
+}
+
+bool coordinates_load(const char *path, int64_t unknowns, HostVectors *points, IoError *error) {
+    HostMatrix a;
+    bool read = read_file(path, ANY_TABLE, &a, points, error);
+    vectors_free(points);
+    if (read && (a.columns < 2 || a.columns > 3 || a.rows * a.columns != unknowns))
+        read = io_fail(error,
+                       "%s: it is %lld x %lld; the coordinates need a row for each node and 2 or 3 columns, "
+                       "so that there is a number for each of the matrix's %lld rows",
+                       path, (long long)a.rows, (long long)a.columns, (long long)unknowns);
+    read = read && vectors_allocate(points, a.columns, a.rows, error);
+    if (read) spread(&a, a.columns, 1, points->value);
     matrix_free(&a);
     return read;
 }

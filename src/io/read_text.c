@@ -134,7 +134,7 @@ static bool place_table(Input *input, int64_t count, int64_t vector_rows, Layout
             lines += e->column == 0;
             width += lines == 1;
         }
-    const bool one_line = lines == 1 && vector_rows != 1;
+    const bool one_line = lines == 1 && vector_rows > 1;
     layout->rows = one_line ? count : lines;
     layout->columns = one_line || width == 0 ? 1 : width;
     for (Piece *piece = pieces; piece; piece = piece->next) {
@@ -156,7 +156,7 @@ static bool check_claims(Input *input, const Header *header, int64_t count, int6
         return input_fail(input, header->line, "the header promises %lld entries, but the file has %lld%s",
                           (long long)header->entries, (long long)count,
                           count < header->entries ? "; is it cut short?" : "");
-    const bool is_matrix = vector_rows == ANY_MATRIX;
+    const bool is_matrix = vector_rows < 0;
     const int64_t claimed = is_matrix ? header->layout.rows : header->layout.columns;
     const int64_t filled = header->layout.symmetry == GENERAL ? count : 2 * count;
     if (claimed <= filled + (is_matrix ? SPARE_ROWS : SPARE_VECTORS)) return true;

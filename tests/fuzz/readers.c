@@ -31,11 +31,14 @@ static void load_as_system(const char *path) {
     vectors_free(&b);
 }
 
-static void load_as_vectors(const char *path, int64_t rows) {
+typedef bool Loader(const char *path, int64_t rows, HostVectors *b, IoError *error);
+
+static void load_as_vectors(Loader *load, const char *path, int64_t rows) {
     HostVectors b;
     IoError error = {""};
-    if (vectors_load(path, rows, &b, &error))
-        require(b.rows == rows && b.count > 0 && are_finite(&b), "the vectors are well formed");
+    if (load(path, rows, &b, &error))
+        require((load == vectors_load ? b.rows : b.rows * b.count) == rows && b.count > 0 && are_finite(&b),
+                "the vectors are well formed");
     else
         require(!b.value && strstr(error.text, path), "a refusal leaves only a message");
     vectors_free(&b);
@@ -47,7 +50,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t count) {
     char path[32];
     snprintf(path, sizeof path, "/proc/self/fd/%d", file);
     load_as_system(path);
-    load_as_vectors(path, 1 + (int64_t)(count % 3));
+    load_as_vectors(vectors_load, path, 1 + (int64_t)(count % 3));
+    load_as_vectors(coordinates_load, path, 4);
     close(file);
     return 0;
 }
