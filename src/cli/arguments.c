@@ -54,10 +54,10 @@ void suggest(Suggestion *suggestion, const char *name) {
         *suggestion = (Suggestion){word, name, distance};
 }
 
-bool command_features(const Command *command, const krysp_option *option) {
+bool is_among(const char *name, const char *list) {
     char word[LONGEST_NAME + 3];
-    snprintf(word, sizeof word, " %s ", option->name);
-    return strstr(command->options, word) != NULL;
+    snprintf(word, sizeof word, " %s ", name);
+    return strstr(list, word) != NULL;
 }
 
 /* Where the value of an option goes. One dash goes with a letter, and two with a name. */
@@ -76,7 +76,7 @@ static const char **find_option(const Command *command, const char *word, Reques
     }
     *is_switch = false;
     for (int k = 0; krysp_option_at(k); k++) {
-        if (!command->all_options && !command_features(command, krysp_option_at(k))) continue;
+        if (!command->all_options && !is_among(krysp_option_at(k)->name, command->options)) continue;
         if (dashes == 2 && strcmp(name, krysp_option_at(k)->name) == 0) return &request->option[k];
         suggest(&suggestion, krysp_option_at(k)->name);
     }

@@ -48,7 +48,7 @@ typedef struct {
     int least_operands, most_operands;
     int input_operands;  /* the rest are outputs */
     unsigned flags;      /* a bit for each FlagId */
-    const char *options; /* the library's that its help explains, each between spaces */
+    const char *options; /* the library's that its help explains */
     bool all_options;    /* whether it takes the others too */
     ExitStatus (*run)(const Request *request);
 } Command;
@@ -58,7 +58,8 @@ static inline bool command_has_flag(const Command *command, int id) {
     return id == HELP || (command->flags >> id & 1);
 }
 
-bool command_features(const Command *command, const krysp_option *option);
+/* The list has a space before and after each name. */
+bool is_among(const char *name, const char *list);
 
 /* Functions that return false or REFUSED have told the user why. */
 bool parse_request(const Command *command, int count, char **words, Request *request);

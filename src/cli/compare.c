@@ -54,18 +54,50 @@ static bool was_tried(const Search *search, const Trial *trial) {
     return false;
 }
 
+static double seconds_allowed(const Search *search) {
+    if (search->count == 0 || search->trial[0].status != KRYSP_OK) return search->time_limit;
+    return fmin(search->time_limit, fmax(GRACE_SECONDS, PATIENCE * total_seconds(&search->trial[0].report)));
+}
+
+/* A set-up cannot be stopped, so the costly ones are judged beforehand by these rates, each for a second. */
+static const double DENSE_WORK_ON_CPU = 1e10, DENSE_WORK_ON_GPU = 1e13, SPARSE_WORK = 1e9,
+                    FILLED_ENTRIES = 3e6;
+
+static double costly_setup_seconds(const Search *search, const char *pc) {
+    const HostMatrix *a = &search->session.a;
+    const bool gpu = strcmp(krysp_get_report(search->session.solver)->device, "cuda") == 0;
+    if (is_among(pc, " lu cholesky "))
+        return pow((double)a->rows, 3) / 3 / (gpu ? DENSE_WORK_ON_GPU : DENSE_WORK_ON_CPU);
+    return is_among(pc, " iluk ick ilut sparse-lu ") ? (double)a->row_start[a->rows] / FILLED_ENTRIES : 0;
+}
+
+static krysp_status set_options(const Search *search, const Trial *trial) {
+    krysp_solver *solver = search->session.solver;
+    krysp_status status = KRYSP_OK;
+    for (int o = 0; o < SEARCHED && status == KRYSP_OK; o++)
+        status = krysp_set_option(solver, searched[o], trial->name[o]);
+    if (status != KRYSP_OK || trial->is_default || requested_option(search->session.request, "max-work"))
+        return status;
+    char work[32];
+    snprintf(work, sizeof work, "%.0e", SPARSE_WORK * seconds_allowed(search));
+    return krysp_set_option(solver, "max-work", strcmp(search->start[PC], "auto") == 0 ? work : "auto");
+}
+
 static void run_once(Search *search, Trial *trial) {
     krysp_solver *solver = search->session.solver;
-    double limit = search->time_limit;
-    if (search->count > 0 && search->trial[0].status == KRYSP_OK)
-        limit = fmin(limit, fmax(GRACE_SECONDS, PATIENCE * total_seconds(&search->trial[0].report)));
+    if (strcmp(search->start[PC], "auto") == 0 && !trial->is_default &&
+        costly_setup_seconds(search, trial->name[PC]) > seconds_allowed(search)) {
+        trial->status = KRYSP_BAD_INPUT;
+        snprintf(trial->message, sizeof trial->message,
+                 "%s would take too long to set up; --pc %s runs it anyway", trial->name[PC],
+                 trial->name[PC]);
+        return;
+    }
     status_show("run %d: %s with %s", search->count + 1, trial->name[KSP], trial->name[PC]);
     memcpy((void *)search->running, (const void *)trial->name, sizeof trial->name);
-    trial->status = KRYSP_OK;
-    for (int o = 0; o < SEARCHED && trial->status == KRYSP_OK; o++)
-        trial->status = krysp_set_option(solver, searched[o], trial->name[o]);
+    trial->status = set_options(search, trial);
     if (trial->status == KRYSP_OK) trial->status = session_reset(&search->session);
-    search->deadline = seconds_now() + limit;
+    search->deadline = seconds_now() + seconds_allowed(search);
     if (trial->status == KRYSP_OK) trial->status = session_solve(&search->session);
     if (trial->status <= KRYSP_NOT_CONVERGED) trial->report = *krysp_get_report(solver);
     trial->changed_course = trial->status == KRYSP_OK && *trial->report.tried;

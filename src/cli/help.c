@@ -87,7 +87,7 @@ static void print_other_names(const Command *command) {
     for (int k = 0; krysp_option_at(k); k++) {
         char word[64];
         snprintf(word, sizeof word, "--%s", krysp_option_at(k)->name);
-        if (!command_features(command, krysp_option_at(k))) add_words(&paragraph, word);
+        if (!is_among(krysp_option_at(k)->name, command->options)) add_words(&paragraph, word);
     }
     putchar('\n');
 }
@@ -106,7 +106,7 @@ void print_help(const Command *command) {
     }
     if (*command->options) puts("\nsolver options:");
     for (int k = 0; krysp_option_at(k); k++)
-        if (command_features(command, krysp_option_at(k))) print_library_option(krysp_option_at(k));
+        if (is_among(krysp_option_at(k)->name, command->options)) print_library_option(krysp_option_at(k));
     if (command->all_options) print_other_names(command);
     if (command->most_operands == 0) return;
     puts("\ngenerated problems:");

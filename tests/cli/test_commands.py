@@ -73,6 +73,31 @@ class Solve(Case):
         self.assertEqual(report["iterations"], 0)
         self.assert_columns(self.read("x.mtx"), X)
 
+    def test_coordinates_give_multigrid_the_rigid_body_modes(self):
+        self.krysp("generate", "elasticity3d:9", "K.mtx", "--coordinates", "nodes.mtx")
+        nodes = dense(self.read("nodes.mtx"))
+        self.write("nodes.txt", "".join(f"{x} {y} {z}\n" for x, y, z in nodes))
+        modes = (f"1 0 0 {-y} 0 {z}\n0 1 0 {x} {-z} 0\n0 0 1 0 {y} {-x}\n" for x, y, z in nodes)
+        self.write("modes.txt", "".join(modes))
+        self.write("shifts.txt", "1 0 0\n0 1 0\n0 0 1\n" * len(nodes))
+
+        def iterations(*words):
+            return self.report("solve", "elasticity3d:9", "--pc=amg", *words)["iterations"]
+
+        with_nodes = iterations("--coordinates", "nodes.mtx")
+        self.assertEqual(iterations("--coordinates", "nodes.txt"), with_nodes)
+        self.assertAlmostEqual(iterations("--near-null-space", "modes.txt"), with_nodes, delta=1)
+        self.assertGreater(iterations("--near-null-space", "shifts.txt"), with_nodes + 1)
+        self.refused(["solve", "K.mtx", "--coordinates", "modes.txt"], "2700 x 6.*2 or 3 columns")
+
+    def test_the_report_lists_failed_choices(self):
+        signs = self.write("S.mtx", GENERAL + "2 2 2\n1 2 1\n2 1 -1\n")
+        words = ["solve", signs, "b.txt", "--pc=none"]
+        report = self.report(*words)
+        self.assertRegex(report["tried"], "^bicgstab with none: ")
+        self.assertEqual(report["ksp"], "gmres")
+        self.assertIn(f"tried     {report['tried']}\n", self.krysp(*words, "--device=cpu").stdout)
+
     def test_history_and_plot(self):
         report = self.report("solve", "diffusion2d:9", "--pc=jacobi", "--history", "h.csv", "--plot", "p.svg")
         header, *rows = (line.split(",") for line in self.read("h.csv").splitlines())
@@ -145,6 +170,11 @@ class Compare(Case):
         self.assertEqual(
             {run["pc"] for run in self.report("compare", "A.mtx", "--pc", "jacobi")["runs"]}, {"jacobi"}
         )
+
+    def test_a_costly_set_up_is_left_out(self):
+        runs = self.report("compare", "diffusion2d:60", "--ksp=cg", "--time-limit=0.001", "--rtol=1")["runs"]
+        (dense_run,) = (run for run in runs if run["pc"] == "lu")
+        self.assertIn("too long to set up", dense_run["message"])
 
     def test_a_slow_run_is_stopped(self):
         runs = self.report("compare", *SLOW, "--ordering=natural", "--time-limit", "0.01", status=1)["runs"]
