@@ -105,10 +105,12 @@ static void run_once(Search *search, Trial *trial) {
         snprintf(trial->message, sizeof trial->message, "%s", krysp_message(solver));
 }
 
+/* An ordering that only "auto" gives keeps that name. */
 static void take_used_names(Trial *trial) {
-    trial->name[PC] = trial->report.pc;
-    trial->name[KSP] = trial->report.ksp;
-    trial->name[ORDERING] = trial->report.ordering;
+    const char *used[SEARCHED] = {trial->report.pc, trial->report.ksp, trial->report.ordering};
+    for (int o = 0; o < SEARCHED; o++)
+        for (int k = 0; krysp_option_choice(searched[o], k); k++)
+            if (strcmp(krysp_option_choice(searched[o], k), used[o]) == 0) trial->name[o] = used[o];
 }
 
 static void try_names(Search *search, const char *const name[SEARCHED], bool is_default) {

@@ -58,6 +58,13 @@ static void print_attempts(const char *tried, FILE *to) {
     }
 }
 
+/* error <= cond(A) residual */
+static void print_error(double error, double residual, FILE *to) {
+    fprintf(to, "error     %.2e = |x - known| / |known|", error);
+    if (error > 1e-3 && error > 1e6 * residual) fputs(", so A is singular or ill-conditioned", to);
+    fputc('\n', to);
+}
+
 static void print_report(const Session *session, const krysp_report *report, bool converged, int repeats,
                          FILE *to) {
     session_describe(session, to);
@@ -79,8 +86,7 @@ static void print_report(const Session *session, const krysp_report *report, boo
         fprintf(to, "result    NOT converged (%s) after ", krysp_reason_name(report->reason));
     fprintf(to, "%s iteration%s\n", count_words(report->iterations).text, report->iterations == 1 ? "" : "s");
     fprintf(to, "residual  %.2e = |b - A x| / |b|\n", report->residual);
-    if (session->origin == FROM_KNOWN_SOLUTION)
-        fprintf(to, "error     %.2e = |x - known| / |known|\n", session_error(session));
+    if (session->origin == FROM_KNOWN_SOLUTION) print_error(session_error(session), report->residual, to);
 }
 
 /* The report makes way for a file that goes to standard output. */

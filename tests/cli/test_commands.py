@@ -52,6 +52,9 @@ class Solve(Case):
         self.assertAlmostEqual(report["error"], math.dist(x, known) / math.hypot(*known), delta=1e-12)
         self.assertLess(report["error"], 0.1)
         self.assertNotIn("error", self.report("solve", "A.mtx", "b.txt"))
+        self.write("S.mtx", GENERAL + "2 2 4\n1 1 1\n1 2 -1\n2 1 -1\n2 2 1\n")
+        self.assertIn("singular", self.krysp("solve", "S.mtx", "--device=cpu", "--pc=none").stdout)
+        self.assertNotIn("singular", self.krysp("solve", "A.mtx", "--device=cpu").stdout)
 
     def test_no_convergence_still_writes_x_to_go_on_from(self):
         report = self.report(
@@ -161,7 +164,9 @@ class Compare(Case):
         self.assertRegex(text, "\nrefused .*symmetric")
         self.assertRegex(text, "\nfastest +(--ksp .*|the default)\n$")
         ranked = re.findall(r"s +(\d+) +\S+  (--ksp \S+ --pc \S+ --ordering \S+)\n", text)
-        for iterations, options in ranked[:3]:
+        for iterations, options in {
+            options.split()[3]: (count, options) for count, options in ranked
+        }.values():
             report = self.report("solve", "convection3d:5", *options.split())
             self.assertEqual(report["iterations"], int(iterations))
         self.assertGreater(len(ranked), 3)
