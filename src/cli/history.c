@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { WIDTH = 720, HEIGHT = 440, LEFT = 76, RIGHT = WIDTH - 32, TOP = 72, BOTTOM = HEIGHT - 56 };
+enum { WIDTH = 720, HEIGHT = 440, LEFT = 76, RIGHT = WIDTH - 32, TOP = 80, BOTTOM = HEIGHT - 56 };
 
 static void print_table(FILE *to, const History *history) {
     fputs("iteration,residual\n", to);
@@ -99,6 +99,9 @@ static void print_plot(FILE *to, const History *history) {
     fprintf(to, "</text>\n<text x='%d' y='50'>%s + %s on %s: %s at iteration %s, residual %.1e</text>\n",
             LEFT, report->ksp, report->pc, report->device, krysp_reason_name(report->reason),
             count_words(report->iterations).text, report->residual);
+    if (*report->tried)
+        fprintf(to, "<text x='%d' y='67' font-size='11' fill='#666'>after %.96s%s</text>\n", LEFT,
+                report->tried, strlen(report->tried) > 96 ? "..." : "");
     const Axes axes = fit_axes(history);
     print_axes(to, axes, history->columns);
     print_curve(to, history, axes);

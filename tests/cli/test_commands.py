@@ -95,10 +95,11 @@ class Solve(Case):
 
     def test_the_report_lists_failed_choices(self):
         signs = self.write("S.mtx", GENERAL + "2 2 2\n1 2 1\n2 1 -1\n")
-        words = ["solve", signs, "b.txt", "--pc=none"]
+        words = ["solve", signs, "b.txt", "--pc=none", "--plot=p.svg"]
         report = self.report(*words)
         self.assertRegex(report["tried"], "^bicgstab with none: ")
         self.assertEqual(report["ksp"], "gmres")
+        self.assertIn(report["tried"], self.read("p.svg"))
         self.assertIn(f"tried     {report['tried']}\n", self.krysp(*words, "--device=cpu").stdout)
 
     def test_history_and_plot(self):
@@ -163,7 +164,7 @@ class Compare(Case):
         text = self.krysp("compare", "convection3d:5", "--device=cpu").stdout
         self.assertRegex(text, "\nrefused .*symmetric")
         self.assertRegex(text, "\nfastest +(--ksp .*|the default)\n$")
-        ranked = re.findall(r"s +(\d+) +\S+  (--ksp \S+ --pc \S+ --ordering \S+)\n", text)
+        ranked = re.findall(r"s +\S+ m?s +(\d+) +\S+  (--ksp \S+ --pc \S+ --ordering \S+)\n", text)
         for iterations, options in {
             options.split()[3]: (count, options) for count, options in ranked
         }.values():
