@@ -41,7 +41,7 @@ static void expand(const Rows *rows, Square a) {
         FOR_ENTRIES(e, rows, i) a[i][rows->column[e]] = rows->with_values ? rows->value[e] : 1;
 }
 
-/* The largest entry of A Q - L U. */
+/* The largest entry of P A Q - L U. */
 static double factor_error(const Rows *rows, HostFactors f) {
     static Square a, l, u;
     expand(rows, a), expand(f.upper, u);
@@ -49,7 +49,7 @@ static double factor_error(const Rows *rows, HostFactors f) {
     double error = 0;
     for (int i = 0; i < rows->rows; i++)
         for (int j = 0; j < rows->rows; j++) {
-            double gap = a[i][permuted(f.column_order, j)];
+            double gap = a[permuted(f.row_order, i)][permuted(f.column_order, j)];
             for (int k = 0; k <= i; k++) gap -= (f.lower ? l[i][k] + (k == i) : u[k][i]) * u[k][j];
             error = fabs(gap) <= error ? error : fabs(gap);
         }

@@ -2,8 +2,8 @@
 #pragma once
 #include "rows.h"
 
-/* Of a pivot, below which it is rounding error. */
-#define NEGLIGIBLE_PIVOT 1e-15
+/* Complete factors keep a row's intended pivot unless it is smaller than this share of the largest. */
+#define COMPLETE_PIVOT_SHARE 0.001
 
 typedef struct {
     double tolerance; /* smaller entries go */
@@ -12,10 +12,10 @@ typedef struct {
 
 static inline bool drops_nothing(Dropping d) { return d.tolerance == 0 && isinf(d.ratio); }
 
-/* A Q = (I + lower) upper, or A = upper^T upper where `lower` is NULL. Columns rise. */
+/* P A Q = (I + lower) upper, or A = upper^T upper where `lower` is NULL. Columns rise. */
 typedef struct {
     Rows *lower, *upper;
-    Index *column_order; /* Q; NULL for the identity */
+    Index *row_order, *column_order; /* P and Q; NULL for the identity */
     double shift;
     Offset repaired_pivots;
 } HostFactors;

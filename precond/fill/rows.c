@@ -93,6 +93,20 @@ Rows *rows_permuted(Arena *arena, const Rows *a, const Index *order, const Index
     return p;
 }
 
+Rows *rows_sharing_columns(Arena *arena, const Rows *a, Index longest) {
+    const Rows *t = rows_transposed(arena, a);
+    Rows *product = rows_create(arena, a->rows, false);
+    Index *in_row = indices_unset(arena, a->rows);
+    for (Index i = 0; i < a->rows; rows_end_row(product), i++)
+        FOR_ENTRIES(e, a, i) {
+            if (rows_length(t, a->column[e]) > longest) continue;
+            FOR_ENTRIES(f, t, a->column[e])
+                if (in_row[t->column[f]] != i)
+                    in_row[t->column[f]] = i, rows_append(product, t->column[f], 0);
+        }
+    return product;
+}
+
 void rows_drop_zeros(Rows *a) {
     a->entries = 0;
     for (Offset i = 0, e = 0; i < a->rows; a->start[++i] = a->entries)

@@ -50,6 +50,9 @@ Rows *rows_transposed(Arena *arena, const Rows *a);
 /* Row i is row order[i] of a, and column j has become place[j]. NULL is the identity. */
 Rows *rows_permuted(Arena *arena, const Rows *a, const Index *order, const Index *place);
 
+/* The pattern of A A^T, without the cliques of columns longer than `longest`. */
+Rows *rows_sharing_columns(Arena *arena, const Rows *a, Index longest);
+
 void rows_drop_zeros(Rows *a);
 
 /* place[order[i]] = i */

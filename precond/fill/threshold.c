@@ -55,11 +55,11 @@ static Inverse *inverse_create(Arena *arena, const Subject *subject, HostFactors
     return m;
 }
 
-/* The k-th row, or column, of the factors is outer[inner[k]] of the matrix. */
-static Side side(Arena *arena, Arena *host, Index n, const Index *outer, const Index *inner,
-                 const double *scale) {
+/* The k-th row, or column, of the factors is matched[order[pivoted[k]]] of the matrix. */
+static Side side(Arena *arena, Arena *host, Index n, const Index *matched, const Index *order,
+                 const Index *pivoted, const double *scale) {
     Index *place = HOST_NEW(host, Index, n);
-    for (Index k = 0; k < n; k++) place[permuted(outer, permuted(inner, k))] = k;
+    for (Index k = 0; k < n; k++) place[permuted(matched, permuted(order, permuted(pivoted, k)))] = k;
     return (Side){{.rows = n, .block = 1, .place = DEVICE_COPY(arena, Index, place, n)},
                   DEVICE_COPY(arena, double, scale, n)};
 }
@@ -74,14 +74,33 @@ static void require_affordable(const Subject *subject, FillOrder forecast, int f
                     "sparse-lu would take about %.3g multiplications, and max-work is %.3g", work, most);
 }
 
+/* A matching can scatter a local pattern. The Cholesky factor of A A^T bounds the fill of LU under any
+ * pivoting (George and Ng, 1985), and no matching changes it. It is worth a look where the work is large. */
+static FillOrder order_of_least_work(Arena *host, const Rows *a, bool pivots) {
+    const FillOrder plain = minimum_degree(host, a, true);
+    if (!pivots || plain.multiplications < 1000 * (double)a->entries) return plain;
+    const Index longest = (Index)(20 * (a->entries / a->rows + 1));
+    const FillOrder safe = minimum_degree(host, rows_sharing_columns(host, a, longest), true);
+    return safe.multiplications < plain.multiplications ? safe : plain;
+}
+
 /* `a` in an order with little fill, unless the user chose the order. */
 static const Rows *reordered(Arena *host, const Subject *subject, const Rows *a, Dropping dropping,
                              int factors, Index **order) {
     if (subject->options->ordering != ORDERING_AUTO) return a;
-    const FillOrder chosen = minimum_degree(host, a, drops_nothing(dropping));
+    const FillOrder chosen =
+        drops_nothing(dropping) ? order_of_least_work(host, a, factors == 2) : minimum_degree(host, a, false);
     if (drops_nothing(dropping)) require_affordable(subject, chosen, factors);
     *order = chosen.order, subject->notes->ordering = "minimum-degree";
     return rows_permuted(host, a, *order, inverse_order(host, *order, a->rows));
+}
+
+/* Complete factors of such a matrix are sparser without a matching, which spoils a symmetric pattern. */
+static bool has_usable_diagonal(const Rows *a) {
+    Index usable = 0;
+    for (Index i = 0; i < a->rows; i++)
+        FOR_ENTRIES(e, a, i) usable += a->column[e] == i && fabs(a->value[e]) >= COMPLETE_PIVOT_SHARE;
+    return usable == a->rows;
 }
 
 static const Operator *factorise(Arena *arena, const Subject *subject, Dropping dropping) {
@@ -97,15 +116,17 @@ static const Operator *factorise(Arena *arena, const Subject *subject, Dropping 
         f = threshold_cholesky(host, reordered(host, subject, a, dropping, 1, &order), dropping,
                                subject->needs.positive);
     if (!f.upper) {
-        if (subject->options->matching) matched = match_rows(host, a, scales);
+        if (subject->options->matching && !(drops_nothing(dropping) && has_usable_diagonal(a)))
+            matched = match_rows(host, a, scales);
         f = threshold_lu(host,
                          reordered(host, subject, rows_permuted(host, a, matched, NULL), dropping, 2, &order),
                          dropping);
     }
     subject->notes->shift = f.shift, subject->notes->repaired_pivots = f.repaired_pivots;
 
-    const Side rows = side(arena, host, a->rows, matched, order, scales.row);
-    const Side columns = f.lower ? side(arena, host, a->rows, order, f.column_order, scales.column) : rows;
+    const Side rows = side(arena, host, a->rows, matched, order, f.row_order, scales.row);
+    const Side columns =
+        f.lower ? side(arena, host, a->rows, NULL, order, f.column_order, scales.column) : rows;
     Inverse *m = inverse_create(arena, subject, f, rows, columns, false);
     if (subject->needs.with_transpose) {
         Inverse *mirror = inverse_create(arena, subject, f, columns, rows, true);

@@ -5,6 +5,7 @@
 #include "eliminate.h"
 #include "queue.h"
 
+#define NEGLIGIBLE_PIVOT 1e-15
 #define SHIFT_GROWTH 4
 #define SMALLEST_SHIFT 1e-10
 #define LARGEST_MULTIPLIER 1e8 /* of an indefinite factorisation, which cannot pivot */

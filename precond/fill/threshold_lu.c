@@ -1,25 +1,31 @@
 /* ILUTP: Saad, "ILUT: a dual threshold incomplete LU factorization" (1994). Row by row, each row of A is
- * reduced by the earlier rows of U, and then chooses its pivot among the columns that have none yet. */
+ * reduced by the earlier rows of U, and then chooses its pivot among the columns that have none yet.
+ * A row that vanishes waits until the end, and takes a column that no other wanted. The factors of a
+ * singular matrix then solve every consistent system. */
 #include "eliminate.h"
 #include "queue.h"
 
 /* The intended pivot stays unless it is smaller than this share of the largest, which spares the order. */
 #define PIVOT_SHARE 0.01
-#define COMPLETE_PIVOT_SHARE 0.001
+
+#define ROUNDING 1e-14 /* of the terms that made a row */
+enum { NO_PLACE = INT32_MAX };
 
 typedef struct {
     const Rows *a;
     Dropping dropping;
     Allowance allowance;
     HostFactors f;             /* until the end, U keeps A's column numbers and its pivot comes first */
-    Index *column_place;       /* the inverse of f.column_order */
+    Index *column_place;       /* the inverse of f.column_order, or NO_PLACE */
+    Index *partner, *owner;    /* the column that each row of A intends as its pivot, and the inverse */
+    double *noise;             /* L^-1 times a sample of the rows' rounding errors, in units of ROUNDING */
     double *largest;           /* of each row of U */
     Index *run_end, run_start; /* the last row of each row's run; the first of the newest run */
 
     /* The row at hand. */
-    Index row;
-    double *w;
-    Index *in_row; /* the last row that had this column */
+    Index row, source, visit; /* its place in the factors and in A; a mark of its own */
+    double *w, terms_size;
+    Index *in_row; /* the last visit that had this column */
     Queue earlier; /* by place */
     Term *lower, *upper;
     Index lowers, uppers;
@@ -27,7 +33,7 @@ typedef struct {
 } Lu;
 
 static inline void admit(Lu *s, Index column) {
-    s->in_row[column] = s->row, s->w[column] = 0;
+    s->in_row[column] = s->visit, s->w[column] = 0;
     if (s->column_place[column] < s->row)
         queue_add(&s->earlier, s->column_place[column]);
     else
@@ -36,10 +42,10 @@ static inline void admit(Lu *s, Index column) {
 
 /* w += factor times a sparse row */
 static inline void add_entries(Lu *s, const Index *column, const double *value, Index count, double factor) {
-    const Index *in_row = s->in_row, row = s->row;
+    const Index *in_row = s->in_row, visit = s->visit;
     double *w = s->w;
     for (Index e = 0; e < count; e++) {
-        if (in_row[column[e]] != row) admit(s, column[e]);
+        if (in_row[column[e]] != visit) admit(s, column[e]);
         w[column[e]] += factor * value[e];
     }
 }
@@ -48,8 +54,10 @@ static inline void add_entries(Lu *s, const Index *column, const double *value, 
 static void reduce_row(Lu *s) {
     const Rows *u = s->f.upper;
     s->lowers = s->uppers = 0;
-    add_entries(s, s->a->column + s->a->start[s->row], s->a->value + s->a->start[s->row],
-                rows_length(s->a, s->row), 1);
+    add_entries(s, s->a->column + s->a->start[s->source], s->a->value + s->a->start[s->source],
+                rows_length(s->a, s->source), 1);
+    double *noise = s->noise + s->row;
+    *noise = 0, s->terms_size = 1;
     Combination c;
     c.count = 0;
     while (s->earlier.count) {
@@ -58,6 +66,7 @@ static void reduce_row(Lu *s) {
         const Index last = s->run_end[k], beyond = rows_length(u, last) - 1;
         if (size > s->dropping.tolerance) {
             s->lower[s->lowers++] = (Term){k, l, size};
+            *noise -= l * s->noise[k], s->terms_size += size;
             add_entries(s, u->column + u->start[k] + 1, u->value + u->start[k] + 1, last - k, -l);
             combination_add(&c, u, k, beyond, -l);
         }
@@ -68,21 +77,28 @@ static void reduce_row(Lu *s) {
     }
 }
 
-/* Moves the pivot's column to this row's place. Returns the largest candidate's size. */
-static double choose_pivot(Lu *s) {
-    Index *order = s->f.column_order, *place = s->column_place;
-    const Index intended = order[s->row];
-    if (s->in_row[intended] != s->row) admit(s, intended);
-    Index best = intended;
+/* The column of the largest candidate for the pivot. */
+static Index best_pivot(Lu *s) {
+    Index best = s->partner[s->source];
+    if (s->in_row[best] != s->visit) admit(s, best);
     for (Index k = 0; k < s->uppers; k++)
         if (fabs(s->w[s->upper[k].column]) > fabs(s->w[best])) best = s->upper[k].column;
-    const double largest = fabs(s->w[best]),
-                 share = drops_nothing(s->dropping) ? COMPLETE_PIVOT_SHARE : PIVOT_SHARE;
-    if (largest > NEGLIGIBLE_PIVOT && fabs(s->w[intended]) < share * largest) {
-        order[place[best]] = intended, place[intended] = place[best];
-        order[s->row] = best, place[best] = s->row;
-    }
-    return largest;
+    return best;
+}
+
+/* What dropping leaves of a row is no rounding error, and its L may be unstable. */
+static bool has_vanished(const Lu *s, Index best) {
+    const double noise = drops_nothing(s->dropping) ? fmax(fabs(s->noise[s->row]), s->terms_size) : 1;
+    return !(fabs(s->w[best]) > ROUNDING * noise);
+}
+
+static Index take_pivot(Lu *s, Index best) {
+    const Index intended = s->partner[s->source];
+    const double share = drops_nothing(s->dropping) ? COMPLETE_PIVOT_SHARE : PIVOT_SHARE;
+    const Index pivot = fabs(s->w[intended]) < share * fabs(s->w[best]) ? best : intended;
+    s->partner[s->owner[pivot]] = intended, s->owner[intended] = s->owner[pivot];
+    s->f.row_order[s->row] = s->source, s->f.column_order[s->row] = pivot, s->column_place[pivot] = s->row;
+    return pivot;
 }
 
 static void swap_entries(Rows *u, Offset e, Offset f) {
@@ -101,7 +117,7 @@ static bool join_run(Lu *s) {
     const Index *left = u->column + u->start[i] - length;
     Index pivot = 0;
     for (Index j = 0; j < length; j++) {
-        if (s->in_row[left[j]] != i) return false;
+        if (s->in_row[left[j]] != s->visit) return false;
         if (left[j] == s->f.column_order[i]) pivot = j;
     }
     for (Index k = s->run_start; k < i; k++)
@@ -111,12 +127,10 @@ static bool join_run(Lu *s) {
     return true;
 }
 
-static void store_row(Lu *s) {
-    double largest = choose_pivot(s);
-    const Index pivot = s->f.column_order[s->row];
-    /* A row that has vanished gets a pivot of the usual size: a change of rank one. */
-    if (!(largest > NEGLIGIBLE_PIVOT)) s->w[pivot] = largest = 1, s->f.repaired_pivots++;
-    s->largest[s->row] = largest;
+static void store_row(Lu *s, Index best) {
+    const Index pivot = take_pivot(s, best);
+    const double largest = s->largest[s->row] = fabs(s->w[best]);
+    s->noise[s->row] += s->terms_size * sin(1 + (double)s->row * s->row);
 
     /* A row that cancellation has made small still needs its own large entries. */
     Term *terms = s->lower;
@@ -125,7 +139,7 @@ static void store_row(Lu *s) {
         const Index j = s->upper[k].column;
         if (j != pivot) terms[count++] = (Term){~j, s->w[j], fabs(s->w[j]) / MIN(largest, 1)};
     }
-    count = drop_terms(terms, count, rows_length(s->a, s->row) - 1, s->dropping.tolerance, &s->allowance,
+    count = drop_terms(terms, count, rows_length(s->a, s->source) - 1, s->dropping.tolerance, &s->allowance,
                        s->work);
     rows_append(s->f.upper, pivot, s->w[pivot]);
     for (Index k = 0; k < count; k++) {
@@ -136,6 +150,27 @@ static void store_row(Lu *s) {
     rows_end_row(s->f.lower), rows_end_row(s->f.upper);
     if (!join_run(s)) s->run_start = s->row;
     for (Index k = s->run_start; k <= s->row; k++) s->run_end[k] = s->row;
+    s->row++;
+}
+
+static void eliminate_rows(Lu *s, Index *vanished) {
+    for (Index i = 0; i < s->a->rows; i++) {
+        s->source = s->visit = i;
+        reduce_row(s);
+        const Index best = best_pivot(s);
+        if (has_vanished(s, best))
+            vanished[s->f.repaired_pivots++] = i;
+        else
+            store_row(s, best);
+    }
+    /* A pivot of the usual size is a change of rank one. */
+    for (Index k = 0; k < s->f.repaired_pivots; k++) {
+        s->source = vanished[k], s->visit = -2 - k;
+        reduce_row(s);
+        const Index pivot = s->partner[s->source];
+        s->uppers = 0, s->w[pivot] = 1;
+        store_row(s, pivot);
+    }
 }
 
 HostFactors threshold_lu(Arena *arena, const Rows *a, Dropping dropping) {
@@ -150,9 +185,11 @@ HostFactors threshold_lu(Arena *arena, const Rows *a, Dropping dropping) {
     s.run_end = HOST_NEW(scratch, Index, n), s.in_row = indices_unset(scratch, n),
     s.earlier = queue_create(scratch, n);
     s.lower = HOST_NEW(scratch, Term, n), s.upper = HOST_NEW(scratch, Term, n);
-    for (Index j = 0; j < n; j++) s.f.column_order[j] = s.column_place[j] = j;
+    s.f.row_order = HOST_NEW(arena, Index, n), s.noise = HOST_NEW(scratch, double, n);
+    s.partner = HOST_NEW(scratch, Index, n), s.owner = HOST_NEW(scratch, Index, n);
+    for (Index j = 0; j < n; j++) s.partner[j] = s.owner[j] = j, s.column_place[j] = NO_PLACE;
 
-    for (; s.row < n; s.row++) reduce_row(&s), store_row(&s);
+    eliminate_rows(&s, HOST_NEW(scratch, Index, n));
 
     for (Offset e = 0; e < s.f.upper->entries; e++)
         s.f.upper->column[e] = s.column_place[s.f.upper->column[e]];
