@@ -4,20 +4,24 @@
 
 static double edge_weight(Grid g, int i, int j) { return g.rough ? 1.1 + sin(i + j) : 1; }
 
+static int missing_neighbours(Grid g, int i) {
+    const int x = i % g.width, y = i / g.width;
+    return (x == 0) + (x == g.width - 1) + (g.height > 1 ? (y == 0) + (y == g.height - 1) : 0);
+}
+
 static void append_grid_row(HostMatrix *a, Grid g, int i) {
     const int x = i % g.width, y = i / g.width, other[] = {i - g.width, i - 1, i, i + 1, i + g.width};
     const bool inside[] = {y > 0, x > 0, false, x < g.width - 1, y < g.height - 1};
-    const double flow[] = {0, -g.wind, 0, g.wind, 0};
-    double diagonal = g.shift;
-    int missing = 0;
+    const int missing = missing_neighbours(g, i);
+    double value[] = {0, -g.wind, g.shift + (g.floating ? 0 : missing), g.wind, 0};
     for (int k = 0; k < 5; k++) {
-        if (inside[k]) diagonal += edge_weight(g, i, other[k]);
-        missing += !inside[k] && k != 2 && (g.height > 1 || k % 2);
+        if (!inside[k]) continue;
+        value[k] -= edge_weight(g, i, other[k]), value[2] += edge_weight(g, i, other[k]);
+        if (missing && missing_neighbours(g, other[k])) value[k] += g.coupling * g.penalty;
     }
-    diagonal = g.penalty != 0 && missing ? g.penalty : diagonal + (g.floating ? 0 : missing);
+    if (missing) value[2] += g.penalty;
     for (int k = 0; k < 5; k++)
-        if (inside[k] || k == 2)
-            matrix_append(a, i, other[k], k == 2 ? diagonal : flow[k] - edge_weight(g, i, other[k]));
+        if (inside[k] || k == 2) matrix_append(a, i, other[k], value[k]);
 }
 
 HostMatrix grid_matrix(Grid grid) {

@@ -6,11 +6,12 @@
 /* The five-point Laplacian of a width x height grid. */
 typedef struct {
     int width, height;
-    double shift;   /* added to the diagonal */
-    double wind;    /* a central difference along the width, which makes it unsymmetric */
-    double penalty; /* the diagonal on the boundary, unless it is 0 */
-    bool floating;  /* no boundary values: the rows sum to the shift */
-    bool rough;     /* the edges' weights vary, and do not add up exactly */
+    double shift;    /* added to the diagonal */
+    double wind;     /* a central difference along the width, which makes it unsymmetric */
+    double penalty;  /* added to the diagonal on the boundary */
+    double coupling; /* between neighbours on the boundary, as a share of the penalty */
+    bool floating;   /* no boundary values: the rows sum to the shift */
+    bool rough;      /* the edges' weights vary, and do not add up exactly */
 } Grid;
 
 HostMatrix grid_matrix(Grid grid);

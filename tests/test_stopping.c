@@ -31,6 +31,34 @@ DEVICE_TEST(penalty_rows_do_not_hide_the_others) {
     }
 }
 
+/* As when the boundary's mass matrix is the penalty. The second load is 0 there. */
+DEVICE_TEST(coupled_penalty_rows_do_not_hide_the_others) {
+    krysp_solver *solver = solver_with(device, NULL, " ");
+    const double penalties[] = {1e7, 1e10, 1e30};
+    for (int p = 0; p < 3; p++) {
+        const HostMatrix a =
+            grid_matrix((Grid){31, 27, .penalty = penalties[p], .coupling = 0.25, .rough = true});
+        const double *expected = smooth_vector(a.rows, 1), *b = host_product(&a, false, expected);
+        double *inside = zero_vector(a.rows);
+        inside[a.rows / 2] = 1;
+        give_matrix(solver, &a);
+        for (int k = 0; k < PAIRS; k++) {
+            if (strstr(pairs[k], "none")) continue;
+            change_options(solver, "%s", pairs[k]);
+            const double error = relative_distance(a.rows, solution_of(solver, &a, b), expected);
+            EXPECT(error < 1e-6, "penalty %g: error %g", penalties[p], error);
+            solution_of(solver, &a, inside);
+        }
+    }
+}
+
+DEVICE_TEST(unconverged_ordinary_rows_are_named_as_the_cause) {
+    const HostMatrix a = grid_matrix((Grid){21, 17, .penalty = 1e30});
+    krysp_solver *solver = solver_with(device, &a, "--pc jacobi --max-iterations 3");
+    failure_of(solver, &a, host_product(&a, false, smooth_vector(a.rows, 1)), "penalty rows");
+    CHECK(krysp_get_report(solver)->residual < 1e-15);
+}
+
 /* 2^500 is about 3e150. */
 DEVICE_TEST(the_scale_of_a_system_changes_nothing) {
     const int exponents[][2] = {{0, 0},      {500, 500}, {-500, -500}, {500, -500},
@@ -143,6 +171,22 @@ DEVICE_TEST(singular_systems_converge_if_they_are_consistent) {
         change_options(solver, "%s", pairs[0]);
         give_matrix(solver, &uneven);
         solution_of(solver, &uneven, host_product(&uneven, false, any));
+    }
+}
+
+/* The graph's adjacency matrix has many dependent rows, and some are empty. */
+DEVICE_TEST(matrices_of_low_rank_converge_if_they_are_consistent) {
+    Random random = {23};
+    krysp_solver *solver = solver_with(device, NULL, " ");
+    for (int trial = 0; trial < 12; trial++) {
+        const HostMatrix a = random_matrix(&random, 20 + 25 * trial, 1, 2 + trial % 2, trial % 3 == 0);
+        for (int64_t i = 0; i < a.rows; i++)
+            for (int64_t e = a.row_start[i]; e < a.row_start[i + 1]; e++) a.value[e] = a.column[e] != i;
+        const double *b = host_product(&a, false, random_vector(&random, a.rows));
+        change_options(solver, trial % 2 ? "--ksp auto --pc auto" : "--ksp gmres --pc sparse-lu");
+        give_matrix(solver, &a);
+        solution_of(solver, &a, b);
+        CHECK(trial % 2 || krysp_get_report(solver)->repaired_pivots > 0);
     }
 }
 

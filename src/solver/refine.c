@@ -1,6 +1,7 @@
 #include "refine.h"
 #include "balance.h"
 #include "columns.h"
+#include "penalty.h"
 #include "strategy.h"
 
 enum { LONGEST_HISTORY = 1 << 20 };
@@ -38,11 +39,6 @@ static void fetch_gauges(Refinement *f) {
     device_fetch(&f->solver->device, f->gauge, f->system.batch.scalars, sizeof f->gauge);
 }
 
-static bool tests_penalties(const Refinement *f) {
-    const Options *options = &f->solver->options;
-    return f->system.survey->penalty_rows && options->verify && options->norm == NORM_RESIDUAL;
-}
-
 /* Sets `measured`, where the options ask for another norm than the plain one. */
 static void measure_preconditioned(Refinement *f, const double *v) {
     const Operator *m = setup_inverse(f->solver->setup);
@@ -63,7 +59,7 @@ static void read_gauges(Refinement *f, Verdict *verdicts) {
         if (gauge->halt.halt) continue;
         if (plain) verdicts[column].reference = gauge->b;
         verdict_measure(verdicts + column, options, gauge, plain ? gauge->r : gauge->measured,
-                        tests_penalties(f));
+                        f->system.weight);
     }
 }
 
@@ -86,7 +82,7 @@ static void settle_doubts(Refinement *f) {
     if (!select_columns(f, live & doubtful)) return;
     Verdict exact[MAX_WIDTH];
     memcpy(exact, f->verdict, sizeof exact);
-    measure_exact_residual(&f->system, tests_penalties(f));
+    measure_exact_residual(&f->system);
     read_gauges(f, exact);
     for (int column = 0; column < f->count; column++)
         if (!(exact[column].excess <= f->verdict[column].excess)) f->verdict[column] = exact[column];
@@ -96,7 +92,7 @@ static void settle_doubts(Refinement *f) {
 static void measure(Refinement *f, bool x_is_zero) {
     const Options *options = &f->solver->options;
     const bool plain = options->norm == NORM_RESIDUAL;
-    measure_residual(&f->system, x_is_zero, tests_penalties(f));
+    measure_residual(&f->system, x_is_zero);
     if (!plain) measure_preconditioned(f, f->system.r);
     read_gauges(f, f->verdict);
     if (plain && options->verify) settle_doubts(f);
@@ -115,8 +111,12 @@ static unsigned unconverged_columns(const Refinement *f) {
 
 /* Halts the columns that have a verdict; false if all have. */
 static bool choose_live_columns(Refinement *f) {
-    for (Gauge *gauge = f->gauge; gauge < f->gauge + MAX_WIDTH; gauge++)
-        gauge->scale = exp2(-fmin(fmax(logb(gauge->weighted), -1000), 1000));
+    for (int column = 0; column < f->count; column++) {
+        Gauge *gauge = f->gauge + column;
+        gauge->ordinary_only = f->system.coupled && f->verdict[column].whole_passes;
+        gauge->scale =
+            exp2(-fmin(fmax(logb(gauge->ordinary_only ? gauge->ordinary : gauge->weighted), -1000), 1000));
+    }
     return select_columns(f, columns_with(f, KRYSP_UNSOLVED));
 }
 
@@ -192,12 +192,28 @@ static void refuse_not_finite(Refinement *f, const double *v, double norm, const
                 "the norm of b, or of the first residual, is past the range of doubles");
 }
 
+/* They need a search, which is made only if b suggests it. */
+static bool adopt_coupled_penalties(Refinement *f) {
+    System *y = &f->system;
+    bool suspect = false;
+    for (int column = 0; column < f->count; column++) suspect |= f->gauge[column].suspect;
+    if (!suspect || y->weight) return false;
+    if (!f->own_weight) f->own_weight = DEVICE_NEW(&f->solver->refinement_arena, double, y->a.pattern.rows);
+    y->coupled = find_coupled_penalties(y->batch.device, &y->a, y->survey, f->own_weight);
+    if (y->coupled) y->weight = f->own_weight;
+    return y->coupled;
+}
+
 /* The first residual of a choice. Each starts afresh, so that its result is the same whatever came first. */
 static void begin_choice(Refinement *f, const double *x, bool first, int limit) {
     const Options *options = &f->solver->options;
+    const bool tests_penalties = options->verify && options->norm == NORM_RESIDUAL;
+    System *y = &f->system;
+    if (first)
+        y->coupled = false, y->weight = tests_penalties && y->survey->penalty_rows ? y->survey->weight : NULL;
     select_columns(f, first ? ~0U : unconverged_columns(f));
     load_guess(f, x);
-    if (first) measure_right_hand_side(&f->system, tests_penalties(f));
+    if (first) measure_right_hand_side(&f->system);
     if (options->norm != NORM_RESIDUAL) {
         measure_preconditioned(f, f->system.b);
         fetch_gauges(f);
@@ -205,6 +221,7 @@ static void begin_choice(Refinement *f, const double *x, bool first, int limit) 
             f->verdict[column].reference = f->gauge[column].measured;
     }
     measure(f, !options->initial_guess);
+    if (first && tests_penalties && adopt_coupled_penalties(f)) measure(f, false);
     for (int column = 0; column < f->count; column++) {
         if (first)
             refuse_not_finite(f, f->system.b, f->gauge[column].b, "the right-hand side is NaN or infinite");

@@ -11,7 +11,7 @@ struct Refinement {
     krysp_solver *solver;
     System system;
     int count; /* of columns in use */
-    double *own_b, *spare;
+    double *own_b, *own_weight, *spare;
     Gauge gauge[MAX_WIDTH];
     Verdict verdict[MAX_WIDTH];
     double *kept_x; /* the best that the failed choices left */

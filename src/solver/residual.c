@@ -1,4 +1,5 @@
 #include "residual.h"
+#include "penalty.h"
 
 /* Blue (1978): small, middling and large values are squared at scales of their own. */
 #define NORM_EDGE 0x1p450
@@ -48,7 +49,12 @@ KERNEL double exact_row_residual(System y, Offset i, Offset row) {
     return sum + error;
 }
 
-SUM_KERNEL(measure_b, Gauge, 3, s->b = norm_from(sum), const double *b) { add_square(sum, b[i]); }
+KERNEL void note_load(Gauge *s, const double *sum) { s->b = norm_from(sum), s->suspect = sum[3] > 0; }
+
+SUM_KERNEL(measure_b, Gauge, 4, note_load(s, sum), const double *b, const double *diagonal, double typical) {
+    add_square(sum, b[i]), sum[3] += b[i] != 0 && may_be_penalty(diagonal[row], typical);
+}
+
 SUM_KERNEL(measure_any, Gauge, 3, s->measured = norm_from(sum), const double *v) { add_square(sum, v[i]); }
 
 SUM_KERNEL(measure_inner, Gauge, 1, s->measured = sqrt(fabs(sum[0])), const double *u, const double *v) {
@@ -56,38 +62,35 @@ SUM_KERNEL(measure_inner, Gauge, 1, s->measured = sqrt(fabs(sum[0])), const doub
 }
 
 /* A share of the terms' own size keeps the result above rounding where they cancel. */
-SUM_KERNEL(measure_reduced, Gauge, 3, s->reduced = norm_from(sum), System y, const double *weight,
-           const double *diagonal) {
-    if (weight[row] < 1) return;
+SUM_KERNEL(measure_reduced, Gauge, 3, s->reduced = norm_from(sum), System y) {
+    if (y.weight[row] < 1) return;
     const Pattern p = y.a.pattern;
     double value = y.b[i], size = 0;
     for (Offset e = p.start[row]; e < p.start[row + 1]; e++) {
-        const Index other = p.column[e];
         const double term =
-            weight[other] < 1 ? y.a.value[e] * (y.b[beside(y, i, row, other)] / diagonal[other]) : 0;
+            y.weight[p.column[e]] < 1 ? y.a.value[e] * y.x[beside(y, i, row, p.column[e])] : 0;
         value -= term, size += fabs(term);
     }
     add_square(sum, fmax(fabs(value), 1e-3 * size));
 }
 
-VECTOR_KERNEL(solve_penalty_row, Gauge, System y, const double *weight, const double *diagonal) {
+VECTOR_KERNEL(solve_penalty_row, Gauge, System y, const double *diagonal) {
     double size = 0;
-    if (weight[row] < 1) y.r[i] = row_residual(y, i, row, false, &size) / diagonal[row];
+    if (y.weight[row] < 1) y.r[i] = row_residual(y, i, row, false, &size) / diagonal[row];
 }
 
-VECTOR_KERNEL(accept_penalty_row, Gauge, System y, const double *weight) {
-    if (weight[row] < 1 && isfinite(y.r[i])) y.x[i] = y.r[i];
+VECTOR_KERNEL(accept_penalty_row, Gauge, System y) {
+    if (y.weight[row] < 1 && isfinite(y.r[i])) y.x[i] = y.r[i];
 }
 
 KERNEL void note_residual(Gauge *s, const double *sum) {
     s->weighted = s->r = norm_from(sum), s->noise = DBL_EPSILON * sqrt(sum[3]);
 }
 
-/* `weight` is NULL unless penalty rows are tested. */
-SUM_KERNEL(find_residual, Gauge, 4, note_residual(s, sum), System y, bool x_is_zero, const double *weight) {
+SUM_KERNEL(find_residual, Gauge, 4, note_residual(s, sum), System y, bool x_is_zero) {
     double size = 0;
     const double r = x_is_zero ? y.b[i] : y.op ? y.b[i] - y.r[i] : row_residual(y, i, row, true, &size);
-    const double reference = weight && weight[row] == 1 && s->reduced > 0 ? s->reduced : s->b;
+    const double reference = y.weight && y.weight[row] == 1 && s->reduced > 0 ? s->reduced : s->b;
     const double share = reference > 0 ? size / reference : size;
     y.r[i] = r, add_square(sum, r), sum[3] += share * share;
 }
@@ -107,7 +110,8 @@ SUM_KERNEL(measure_rows, Gauge, 3, *(all ? &s->weighted : &s->ordinary) = norm_f
 }
 
 VECTOR_KERNEL(enter_residual, Gauge, System y, Layout layout, double *laid) {
-    laid[beside(y, i, row, layout_place(layout, row))] = layout.row_scale[row] * y.r[i] * s->scale;
+    const double r = s->ordinary_only && y.weight[row] < 1 ? 0 : y.r[i];
+    laid[beside(y, i, row, layout_place(layout, row))] = layout.row_scale[row] * r * s->scale;
 }
 
 KERNEL double stepped(System y, Layout layout, const double *laid, Offset i, Offset row, double scale) {
@@ -124,33 +128,31 @@ VECTOR_KERNEL(take_step, Gauge, System y, double *to) { to[i] = s->step_is_finit
 
 #if HOST_CODE
 
-void measure_right_hand_side(const System *y, bool penalties) {
-    SUM(&y->batch, measure_b, y->a.pattern.rows, y->b);
-    if (penalties)
-        SUM(&y->batch, measure_reduced, y->a.pattern.rows, *y, y->survey->weight, y->survey->diagonal);
+void measure_right_hand_side(const System *y) {
+    SUM(&y->batch, measure_b, y->a.pattern.rows, y->b, y->survey->diagonal, y->survey->typical);
 }
 
-static void measure_kinds_of_row(const System *y, bool penalties) {
-    if (penalties) SUM(&y->batch, measure_rows, y->a.pattern.rows, y->r, y->survey->weight, false);
+static void measure_kinds_of_row(const System *y) {
+    if (y->weight) SUM(&y->batch, measure_rows, y->a.pattern.rows, y->r, y->weight, false);
     if (y->survey->penalty_rows)
         SUM(&y->batch, measure_rows, y->a.pattern.rows, y->r, y->survey->weight, true);
 }
 
-void measure_residual(const System *y, bool x_is_zero, bool penalties) {
+void measure_residual(const System *y, bool x_is_zero) {
     const Index rows = y->a.pattern.rows;
-    const double *weight = penalties ? y->survey->weight : NULL;
-    if (penalties) {
-        VECTOR(&y->batch, solve_penalty_row, rows, *y, weight, y->survey->diagonal);
-        VECTOR(&y->batch, accept_penalty_row, rows, *y, weight);
+    if (y->weight && !y->coupled) {
+        VECTOR(&y->batch, solve_penalty_row, rows, *y, y->survey->diagonal);
+        VECTOR(&y->batch, accept_penalty_row, rows, *y);
     }
+    if (y->weight) SUM(&y->batch, measure_reduced, rows, *y);
     if (y->op && !x_is_zero) apply(y->op, &y->batch, y->x, y->r, NULL);
-    SUM(&y->batch, find_residual, rows, *y, x_is_zero && !penalties, weight);
-    measure_kinds_of_row(y, penalties);
+    SUM(&y->batch, find_residual, rows, *y, x_is_zero && !y->weight);
+    measure_kinds_of_row(y);
 }
 
-void measure_exact_residual(const System *y, bool penalties) {
+void measure_exact_residual(const System *y) {
     SUM(&y->batch, find_exact_residual, y->a.pattern.rows, *y);
-    measure_kinds_of_row(y, penalties);
+    measure_kinds_of_row(y);
 }
 
 void measure_constant_part(const System *y) { SUM(&y->batch, sum_b, y->a.pattern.rows, *y); }

@@ -8,6 +8,8 @@ C_BEGIN
 typedef struct {
     Halt halt;
     bool step_is_finite;
+    bool suspect;              /* b loads a row that may be a coupled penalty row */
+    bool ordinary_only;        /* the next step leaves the penalty rows' residual alone */
     double scale;              /* a power of two that brings the residual near 1 for the method */
     double b, r;               /* norms */
     double reduced;            /* of the ordinary rows of b, once the penalty rows' values are moved over */
@@ -21,19 +23,21 @@ typedef struct {
     Batch batch;
     Matrix a;
     const Survey *survey;
-    const Operator *op; /* NULL, unless A is known only by its product */
+    const Operator *op;   /* NULL, unless A is known only by its product */
+    const double *weight; /* below 1 in the penalty rows; NULL unless the others are tested apart */
+    bool coupled;         /* those rows are not the survey's: see penalty.h */
     const double *b;
     double *x, *r;
 } System;
 
-/* Sets `b`, and with penalty rows `reduced`. */
-void measure_right_hand_side(const System *y, bool penalties);
+/* Sets `b` and `suspect`. */
+void measure_right_hand_side(const System *y);
 
-/* r = b - A x, and its norms. With penalty rows, first solves each for its own unknown. */
-void measure_residual(const System *y, bool x_is_zero, bool penalties);
+/* r = b - A x, and its norms. First solves each of the survey's penalty rows for its own unknown. */
+void measure_residual(const System *y, bool x_is_zero);
 
 /* The same with sums of twice the precision, which are not lost in the noise. */
-void measure_exact_residual(const System *y, bool penalties);
+void measure_exact_residual(const System *y);
 
 /* Sets `measured` to the share of |b| that is constant. */
 void measure_constant_part(const System *y);

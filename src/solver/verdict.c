@@ -17,6 +17,7 @@ void verdict_measure(Verdict *v, const Options *options, const Gauge *gauge, dou
     v->estimate = v->reference > 0 ? measured / v->reference : measured;
     v->excess = ratio(measured, fmax(options->rtol * v->reference, options->atol));
     v->goal = fmax(options->rtol, ratio(options->atol, v->reference)), v->noise = gauge->noise;
+    v->whole_passes = v->excess <= 1;
     /* Penalty rows can swamp both norms, so the other rows must pass by themselves too. */
     if (!penalties || !isfinite(measured) || !(gauge->reduced > 0)) return;
     v->estimate = fmax(v->estimate, gauge->ordinary / gauge->reduced);
@@ -29,7 +30,7 @@ static bool within_noise(const Verdict *v) { return v->estimate <= 2 * v->noise;
 
 void verdict_begin(Verdict *v, int limit) {
     v->first_estimate = v->best_estimate = v->estimate;
-    v->drifts = v->strikes = 0;
+    v->drifts = v->strikes = 0, v->had_passed = v->whole_passes;
     v->reason = v->excess <= 1           ? KRYSP_CONVERGED
                 : !isfinite(v->estimate) ? KRYSP_DIVERGED
                 : v->iterations >= limit ? KRYSP_ITERATION_LIMIT
@@ -65,6 +66,9 @@ void verdict_judge(Verdict *v, const Options *options, const Progress *run, bool
     v->drifts += run->stop == STOP_GOAL;
     v->strikes = gained ? 0 : v->strikes + 1;
     v->best_estimate = fmin(v->best_estimate, v->estimate);
+    /* Now the ordinary rows' turn begins. */
+    if (v->whole_passes && !v->had_passed)
+        v->best_estimate = v->estimate, v->drifts = v->strikes = 0, v->had_passed = true;
 
     if (run->stop == STOP_INTERRUPTED && (v->excess > 1 || !options->verify))
         v->reason = KRYSP_INTERRUPTED;
@@ -102,5 +106,7 @@ const char *verdict_cause(const Verdict *v) {
         [CAUSE_SINGULAR] = "the matrix is singular to working precision, and the system seems inconsistent",
         [CAUSE_INCONSISTENT] =
             "the system is inconsistent: the matrix is singular, and b is outside its range"};
-    return v->reason == KRYSP_CONVERGED ? NULL : clauses[v->cause];
+    if (v->reason == KRYSP_CONVERGED) return NULL;
+    return v->whole_passes ? "penalty rows make it look small, but the other rows have not converged"
+                           : clauses[v->cause];
 }

@@ -12,11 +12,12 @@ typedef struct {
     krysp_reason reason; /* KRYSP_UNSOLVED while it goes on */
     Cause cause;
     int iterations;
-    double reference;   /* the norm of b that the tolerance is relative to */
-    double residual;    /* |b - A x| / |b| */
-    double estimate;    /* the larger of the relative residuals that are tested */
-    double excess;      /* the larger of their ratios to their goals: 1 or less has converged */
-    double goal, noise; /* for the estimate; and how much of it may be rounding */
+    double reference;              /* the norm of b that the tolerance is relative to */
+    double residual;               /* |b - A x| / |b| */
+    double estimate;               /* the larger of the relative residuals that are tested */
+    double excess;                 /* the larger of their ratios to their goals: 1 or less has converged */
+    bool whole_passes, had_passed; /* the plain test: now, and ever under this choice */
+    double goal, noise;            /* for the estimate; and how much of it may be rounding */
     double first_estimate, best_estimate;
     int floors;  /* choices that ended within the noise */
     int drifts;  /* runs whose estimate met a goal that the true residual missed */
