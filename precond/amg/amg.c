@@ -59,7 +59,7 @@ static Plan plan_for(const Subject *subject, Arena *arena) {
                   .coarsest = o->amg_coarsest == AUTOMATIC ? DEFAULT_COARSEST : o->amg_coarsest,
                   .cycles = subject->needs.with_transpose && !subject->symmetric ? 2 : 1,
                   .single = wants_single(subject),
-                  .equal_steps = jacobi,
+                  .equal_steps = jacobi || !subject->symmetric, /* Chebyshev's need a real spectrum */
                   .strength = o->amg_strength == AUTOMATIC ? 0.3 : o->amg_strength};
 }
 

@@ -75,7 +75,7 @@ bool coarsen(Arena *lasting, Arena *below, Arena *passing, const Grid *g, double
                      .span = coarse_span(*g)};
     grid_allocate(below, coarse);
     t->p = matrix_new(passing, c->p, b), t->r = matrix_new(passing, patterns.r.pattern, b);
-    const double omega = TUNE("AMG_OMEGA", 140) * 0.01 / radius;
+    const double omega = TUNE("AMG_OMEGA", g->sides == 1 ? 140 : 125) * 0.01 / radius;
     for (int side = g->sides - 1; side >= RIGHT; side--) {
         prolongation_values(device, g, side, c->aggregates, t->r.pattern, omega, &t->p, coarse->modes[side]);
         if (side == g->sides - 1) matrix_transpose_values(device, &t->p, &patterns.r, t->r.value);
