@@ -162,6 +162,18 @@ static PetscErrorCode run_problem(const char *name, MatType type, const bool *wa
     return system_destroy(&gpu);
 }
 
+/* Loads the libraries' kernels, which no row should pay for. */
+static PetscErrorCode warm_up(const char *name, MatType type) {
+    System host, gpu;
+    Timing t;
+    bool symmetric = false;
+    PetscCall(load(name, type, &host, &gpu, &symmetric));
+    for (int k = 0; k < ROWS; k++)
+        PetscCall(time_once(&gpu, symmetric ? rows[k].symmetric : rows[k].general, &t));
+    PetscCall(system_destroy(&host));
+    return system_destroy(&gpu);
+}
+
 static PetscErrorCode choose_rows(bool *wanted) {
     char *names[ROWS];
     PetscInt count = ROWS;
@@ -190,6 +202,8 @@ int main(int argc, char **argv) {
     PetscCall(PetscOptionsGetString(NULL, NULL, "-mat_type", type, sizeof type, NULL));
     PetscCall(PetscOptionsGetString(NULL, NULL, "-problems", problems, sizeof problems, NULL));
     PetscCall(choose_rows(wanted));
+    PetscCall(warm_up("diffusion3d:30", type));
+    PetscCall(warm_up("convection3d:30", type));
     printf("%-18s %-10s %10s %10s %10s %9s %8s\n", "problem", "row", "iterations", "set-up ms", "solve ms",
            "residual", "speed-up");
     for (char *name = strtok_r(problems, ",", &rest); name; name = strtok_r(NULL, ",", &rest), count++)
