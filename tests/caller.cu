@@ -1,14 +1,14 @@
-#include "caller.h"
 #include <cuda_runtime.h>
 
 #define _Noreturn
 extern "C" {
+#include "caller.h"
 #include "test.h"
 }
 
 #define CUDA(call) CHECK((call) == cudaSuccess)
 
-void *caller_upload(MemoryKind kind, const void *host, size_t bytes) {
+static void *caller_upload(MemoryKind kind, const void *host, size_t bytes) {
     void *memory = nullptr;
     CUDA(kind == MEMORY_DEVICE    ? cudaMalloc(&memory, bytes)
          : kind == MEMORY_MANAGED ? cudaMallocManaged(&memory, bytes)
@@ -22,13 +22,13 @@ void *caller_upload(MemoryKind kind, const void *host, size_t bytes) {
     return memory;
 }
 
-void *caller_download(const void *memory, size_t bytes) {
+static void *caller_download(const void *memory, size_t bytes) {
     void *host = test_allocate(bytes, 1);
     CUDA(cudaMemcpy(host, memory, bytes, cudaMemcpyDefault));
     return host;
 }
 
-void *caller_stream(void) {
+static void *caller_stream(void) {
     cudaStream_t stream;
     CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
     test_defer([](void *own) { cudaStreamDestroy((cudaStream_t)own); }, stream);
@@ -40,7 +40,7 @@ static __global__ void dawdle() {
     }
 }
 
-void caller_copy_late(void *stream, void *to, const void *from, size_t bytes) {
+static void caller_copy_late(void *stream, void *to, const void *from, size_t bytes) {
     dawdle<<<1, 1, 0, (cudaStream_t)stream>>>();
     CUDA(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDeviceToDevice, (cudaStream_t)stream));
 }
@@ -50,6 +50,8 @@ static __global__ void stencil(int rows, const double *x, double *y) {
     if (i < rows) y[i] = 3 * x[i] - (i > 0 ? x[i - 1] : 0) - (i < rows - 1 ? x[i + 1] : 0);
 }
 
-void caller_stencil(void *stream, int rows, const double *x, double *y) {
+static void caller_stencil(void *stream, int rows, const double *x, double *y) {
     stencil<<<(rows + 255) / 256, 256, 0, (cudaStream_t)stream>>>(rows, x, y);
 }
+
+const Caller cuda_caller = {caller_upload, caller_download, caller_stream, caller_copy_late, caller_stencil};

@@ -28,6 +28,10 @@ VECTOR_KERNEL(subtract_null, Halt, Projector q, int log2_width, const double *fr
     to[i] = value;
 }
 
+SUM_KERNEL(square_in_units, Halt, 1, *square = sum[0], const double *v, double unit, double *square UNUSED) {
+    sum[0] += (v[i] / unit) * (v[i] / unit);
+}
+
 MAP_KERNEL(divide_null_vector, double norm, double *v) { v[i] /= norm; }
 
 /* With x = C x', the projector is I - (C^-1 N) (C N)^T. */
@@ -46,29 +50,36 @@ static void project(Projector q, const Batch *batch, const double *from, double 
     VECTOR(batch, subtract_null, q.rows, q, batch->log2_width, from, to);
 }
 
-static double norm_of(const NullSpace *n, Index rows, const double *v) {
+/* |v| / unit */
+static double norm_in_units(const NullSpace *n, Index rows, const double *v, double unit) {
     const Batch batch = batch_plain(n->arena.device, 0);
-    const Projector q = {rows, 1, v, v, n->along};
     double square = 0;
-    SUM(&batch, measure_along_null, rows, q, 0, v);
+    SUM(&batch, square_in_units, rows, v, unit, n->along);
     device_fetch(batch.device, &square, n->along, sizeof square);
     return sqrt(square);
 }
 
-/* Twice, so that what is left is orthogonal at its own scale. */
-void null_space_remove(const NullSpace *n, Index rows, double *v, const char *what, double *removed) {
+/* Returns the norm of what it removed. */
+static double remove_once(const NullSpace *n, Index rows, double *v) {
     const Batch batch = batch_plain(n->arena.device, 0);
-    const Projector q = {rows, n->count, n->vectors, n->vectors, n->along};
-    if (removed) *removed = 0;
-    if (!n->count) return;
-    require_finite(batch.device, rows, 1, v, (Finding *)n->along, what); /* a NaN would spread to all rows */
-    project(q, &batch, v, v);
-    for (Offset k = 0; removed && k < n->count; k++) {
-        double along = 0;
+    project((Projector){rows, n->count, n->vectors, n->vectors, n->along}, &batch, v, v);
+    double removed = 0, along = 0;
+    for (Offset k = 0; k < n->count; k++) {
         device_fetch(batch.device, &along, n->along + k * MAX_WIDTH, sizeof along);
-        *removed = hypot(*removed, along);
+        removed = hypot(removed, along);
     }
-    project(q, &batch, v, v);
+    return removed;
+}
+
+/* Twice is enough (Kahan): what is left is then orthogonal at its own scale, or else all rounding.
+ * A NaN would spread to every row, so it is looked for first. */
+double null_space_remove(const NullSpace *n, Index rows, double *v, const char *what) {
+    if (!n->count) return 0;
+    require_finite(n->arena.device, rows, 1, v, (Finding *)n->along, what);
+    const double removed = remove_once(n, rows, v), again = remove_once(n, rows, v);
+    if (again > 0 && norm_in_units(n, rows, v, again) < 1)
+        device_fill(n->arena.device, v, 0, rows * sizeof *v);
+    return removed;
 }
 
 void null_space_set(NullSpace *n, Index rows, int count, const double *vectors) {
@@ -84,9 +95,9 @@ void null_space_set(NullSpace *n, Index rows, int count, const double *vectors) 
     device_copy(device, basis.vectors, vectors, sizeof *vectors * rows * count);
     for (; basis.count < count; basis.count++) {
         double *v = basis.vectors + (Offset)basis.count * rows;
-        const double before = norm_of(&basis, rows, v);
-        null_space_remove(&basis, rows, v, "a null vector", NULL);
-        const double after = norm_of(&basis, rows, v);
+        const double before = norm_in_units(&basis, rows, v, 1);
+        null_space_remove(&basis, rows, v, "a null vector");
+        const double after = norm_in_units(&basis, rows, v, 1);
         if (!(isfinite(before) && after > LEAST_INDEPENDENCE * before))
             device_fail(device, KRYSP_BAD_INPUT,
                         "null vector %d is zero, not finite, or a combination of those before it",

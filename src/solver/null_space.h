@@ -16,9 +16,8 @@ typedef struct {
 void null_space_set(NullSpace *n, Index rows, int count, const double *vectors);
 void null_space_forget(NullSpace *n);
 
-/* v = Q v, where Q = I - N N^T. Sets `removed`, if it is given, to |v - Q v|.
- * Fails in the name of `what` if v is not finite. */
-void null_space_remove(const NullSpace *n, Index rows, double *v, const char *what, double *removed);
+/* v = Q v, where Q = I - N N^T. Returns |v - Q v|. Fails in the name of `what` if v is not finite. */
+double null_space_remove(const NullSpace *n, Index rows, double *v, const char *what);
 
 /* Q M^-1, or Q M^-1 Q if that is to stay symmetric, on laid vectors. A NULL `inverse` is the identity.
  * Call projected_inverse again when the layout's scale changes. */

@@ -63,6 +63,7 @@ krysp_status solver_call(krysp_solver *solver, void (*work)(krysp_solver *, cons
         solver_release_unused(solver);
     }
     arena_release(&device->scratch);
+    if (device->status == KRYSP_OK) device->message[0] = 0; /* a callback's own call may have been refused */
     device_leave(device);
     solver->in_call = false;
     solver->report.failing_row = device->failing_row, solver->report.peak_bytes = (int64_t)device->peak_bytes;

@@ -37,14 +37,14 @@ Loads staging_enter(krysp_solver *solver, Loads given) {
     if (s->restores) import_multiply(solver->a, dirichlet->value, s->spare);
     dirichlet_reduce(dirichlet, rows, given.count, s->restores ? s->spare : NULL, s->b);
     for (Offset k = 0; k < given.count; k++)
-        null_space_remove(&solver->left_null_space, rows, s->b + k * rows, "the right-hand side",
-                          s->dropped + k);
+        s->dropped[k] =
+            null_space_remove(&solver->left_null_space, rows, s->b + k * rows, "the right-hand side");
 
     if (solver->options.initial_guess) {
         device_copy(device, s->x, given.x, bytes);
         dirichlet_reduce(dirichlet, rows, given.count, NULL, s->x);
         for (Offset k = 0; k < given.count; k++)
-            null_space_remove(&solver->null_space, rows, s->x + k * rows, "the initial guess", NULL);
+            null_space_remove(&solver->null_space, rows, s->x + k * rows, "the initial guess");
     }
     return (Loads){given.count, s->b, s->x, given.transposed};
 }
