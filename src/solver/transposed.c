@@ -25,21 +25,21 @@ struct Transposed {
     Arena setup_arena, refinement_arena;
 };
 
-#define SWAP(Type, x, y)                                                                                     \
+#define SWAP(x, y)                                                                                           \
     do {                                                                                                     \
-        Type const kept = x;                                                                                 \
+        __auto_type kept = x;                                                                                \
         (x) = y, (y) = kept;                                                                                 \
     } while (0)
 
 static void trade_places(krysp_solver *solver) {
     Transposed *t = solver->transposed;
-    SWAP(Imported *, solver->a, t->a);
-    SWAP(Imported *, solver->preconditioning, t->preconditioning);
-    SWAP(Setup *, solver->setup, t->setup);
-    SWAP(Refinement *, solver->refinement, t->refinement);
-    SWAP(Arena, solver->setup_arena, t->setup_arena);
-    SWAP(Arena, solver->refinement_arena, t->refinement_arena);
-    SWAP(NullSpace, solver->null_space, solver->left_null_space);
+    SWAP(solver->a, t->a);
+    SWAP(solver->preconditioning, t->preconditioning);
+    SWAP(solver->setup, t->setup);
+    SWAP(solver->refinement, t->refinement);
+    SWAP(solver->setup_arena, t->setup_arena);
+    SWAP(solver->refinement_arena, t->refinement_arena);
+    SWAP(solver->null_space, solver->left_null_space);
     solver->turned = !solver->turned;
 }
 
