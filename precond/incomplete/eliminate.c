@@ -18,7 +18,9 @@ typedef struct {
 
 KERNEL bool peek_block(int b, const double *at, double *value) {
     bool ready = true;
-    for (int k = 0; k < b * b; k++) value[k] = peek(at + k);
+    value[b * b - 1] = peek(at + b * b - 1);
+    if (b > 1 && is_pending(value[b * b - 1])) return false; /* so a long wait polls one word */
+    for (int k = 0; k < b * b - 1; k++) value[k] = peek(at + k);
     for (int k = 0; k < b * b; k++) ready &= !is_pending(value[k]);
     return ready;
 }

@@ -73,7 +73,8 @@ static void *analyse(const Subject *s, Elimination how, FactorsForm form) {
 /* Manteuffel (1980): a large enough shift of the diagonal makes any definite matrix dominant. */
 static Outcome eliminate_with_shift(const Subject *s, const Plan *plan, Elimination how, double *factors) {
     const double first_shift = 1e-3, last_shift = 1e3, scale = how.diagonal_scale;
-    for (double shift = 0;; shift = shift > 0 ? 3 * shift : first_shift) {
+    for (int attempt = 0;; attempt++) {
+        const double shift = attempt ? first_shift * pow(3, attempt - 1) : 0;
         how.diagonal_scale = scale * (1 + shift);
         const Outcome outcome = eliminate(s->arena->device, plan, &s->laid.matrix, how, factors);
         s->notes->shift = shift, s->notes->repaired_pivots = outcome.repaired;

@@ -2,28 +2,25 @@
  * values that they need. All are resident, so the earliest unfinished slice can always go on. */
 #include "sweep.cuh"
 
-template <int B, class Value>
-static __global__ void __launch_bounds__(BLOCK, B == 1 ? 4 : 2)
-    flat_kernel(Batch batch, Sliced m, SweepVectors v, Dots dots, double *block_sums, int ahead) {
-    const int log2_width = batch.log2_width, warps = gridDim.x * (BLOCK / WARP);
-    const int warp = blockIdx.x * (BLOCK / WARP) + threadIdx.x / WARP,
-              column = warp & ((1 << log2_width) - 1);
-    const auto slice_at = [&](Offset k) {
-        k = MIN(k, m.slices - 1);
-        return m.slice[m.part == PART_UPPER ? m.slices - 1 - k : k];
+template <class L>
+static __global__ void __launch_bounds__(BLOCK, L::B == 1 ? 4 : 2)
+    flat_kernel(Batch batch, Sliced m, SweepVectors v, Dots dots, double *block_sums) {
+    const Job job{m, v, dots.with, batch.log2_width};
+    const unsigned warps = gridDim.x * (BLOCK / WARP), count = m.slices;
+    const unsigned warp = threadIdx.x / WARP * gridDim.x + blockIdx.x; /* a level spreads over the blocks */
+    const bool backward = m.part == PART_UPPER;
+    const auto slice_at = [&](unsigned k) {
+        k = MIN(k, count - 1);
+        return Fetched(m.slice + (backward ? count - 1 - k : k));
     };
-    const int stride = warps >> log2_width;
-    Slice next = slice_at(warp >> log2_width);
+    Fetched next = slice_at(warp);
     await_earlier_kernels();
-    if (batch_halted(batch, column)) return;
+    if (batch_halted(batch, blockIdx.y)) return;
     double sums[2] = {};
-    for (Offset k = warp >> log2_width; k < m.slices; k += stride) {
-        const Slice s = next;
-        next = slice_at(k + stride);
-        Lane<B, Value> lane{m, v, s, log2_width, column};
-        lane.load_own(dots.with);
-        if (ahead) prefetch_slice<B, Value>(m, v, next, log2_width);
-        lane.gather_steps(0, s.steps);
+    for (unsigned k = warp; k < count; k += warps) {
+        L lane{job, next.slice()};
+        next = slice_at(k + warps);
+        lane.gather_all();
         lane.join_lanes();
         lane.store(sums);
     }
@@ -34,14 +31,14 @@ static __global__ void __launch_bounds__(BLOCK, B == 1 ? 4 : 2)
 void flat_sweep_on_gpu(const Sweep *sweep, const Batch *batch, SweepVectors v, Dots dots) {
     Device *device = batch->device;
     const Sliced *m = &sweep->triangle;
-    const Offset warps = MIN(m->slices, TUNE("K_FLAT", 6) * divide_up(m->slices, sweep->schedule->levels))
-                         << batch->log2_width;
-    with_storage_of(m, [&](auto block, auto value) {
-        const auto kernel = flat_kernel<decltype(block)::value, decltype(value)>;
-        const int blocks = gpu_resident_blocks(device, (const void *)kernel, BLOCK,
-                                               divide_up(warps, BLOCK / WARP) * sweep->share);
-        launch(device, kernel,
-               {divide_up(blocks, sweep->share), BLOCK, 0, blocks > sweep->share && TUNE("K_COOP", 1)},
-               *batch, *m, v, dots, device->gpu->block_sums, TUNE("K_FAHEAD", 0));
+    const Offset warps = MIN(m->slices, TUNE("K_FLAT", 6) * divide_up(m->slices, sweep->schedule->levels));
+    const int width = 1 << batch->log2_width, grids = sweep->share * width;
+    with_lane_of(m, v, [&](auto tag) {
+        const auto kernel = flat_kernel<typename decltype(tag)::Type>;
+        const int resident =
+            gpu_resident_blocks(device, (const void *)kernel, BLOCK, divide_up(warps, BLOCK / WARP) * grids);
+        const int blocks = MAX(resident / grids, 1);
+        launch(device, kernel, {blocks, BLOCK, 0, blocks > 1 && TUNE("K_COOP", 1), width}, *batch, *m, v,
+               dots, device->gpu->block_sums);
     });
 }

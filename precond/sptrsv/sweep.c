@@ -17,17 +17,36 @@ MAP_KERNEL(flag_step_start, Schedule s, Sliced m, Offset *flag) {
         flag[slice] = (slice - first) % SLICES_A_STEP == 0;
 }
 
+KERNEL const Offset *tile_bounds(Sweep sweep, Index tiles, Offset slice) {
+    return sweep.stage_slice + lower_bound_offset(sweep.stage_slice, 1, tiles, slice + 1) - 1;
+}
+
 /* Slice k is in step started[k + 1], counting from 1. */
 MAP_KERNEL(write_gate, Sweep sweep, Index tiles, const Offset *started) {
-    const Offset tile = lower_bound_offset(sweep.stage_slice, 1, tiles, i + 1) - 1, step = started[i + 1];
-    const Offset first = MAX(sweep.stage_slice[tile], i - TILE_WARPS),
-                 end = MIN(sweep.stage_slice[tile + 1], i + TILE_WARPS);
-    Gate gate = {(uint8_t)(step % TILE_WARPS), 0, 0, 0};
-    for (Offset slice = first; slice < end; slice++) {
-        const Offset distance = started[slice + 1] - step;
-        gate.before += distance == -1, gate.own += distance == 0, gate.after += distance == 1;
+    const Offset *tile = tile_bounds(sweep, tiles, i), direction = sweep.triangle.part == PART_UPPER ? -1 : 1;
+    Gate gate = {(int)(direction * started[i + 1] & (TILE_WARPS - 1)), 0, 0, 0};
+    for (Offset slice = MAX(tile[0], i - TILE_WARPS); slice < MIN(tile[1], i + TILE_WARPS); slice++) {
+        const Offset distance = direction * (started[slice + 1] - started[i + 1]);
+        gate.earlier += distance == -1, gate.own += distance == 0, gate.later += distance == 1;
     }
-    sweep.gate[i] = gate;
+    note_gate(sweep.triangle.slice + i, gate);
+}
+
+/* The other slices of a step may already be overwriting the ring's oldest places. */
+MAP_KERNEL(point_into_ring, Sweep sweep, Index tiles) {
+    const Sliced m = sweep.triangle;
+    const Slice s = m.slice[i / SLOTS];
+    const int slot = (int)(i % SLOTS), reach = RING_NODES(m.block) - SLICES_A_STEP * SLOTS;
+    if (slot >= slice_slots(s) || s.steps > SWEEP_STEPS(m.block)) return;
+    const Offset *tile = tile_bounds(sweep, tiles, i / SLOTS), node = s.first_row + (slot >> s.log2_lanes);
+    const Slice last = m.slice[tile[1] - 1];
+    const Offset lowest = MAX(m.slice[tile[0]].first_row, node - reach + 1),
+                 end = MIN(last.first_row + last.rows, node + reach);
+    for (Offset step = 0; step < s.steps; step++) {
+        Index *column = m.column + slice_first_entry(s, LOG2_SWEEP_GRAIN) +
+                        step * slice_stride(s, LOG2_SWEEP_GRAIN) + slot;
+        if (*column >= lowest && *column < end) *column = (Index)~ring_place(m.block, *column);
+    }
 }
 
 VECTOR_KERNEL(make_pending, Halt, double *out) { out[i] = pending(); }
@@ -51,13 +70,13 @@ static void find_gates(Arena *arena, Sweep *sweep) {
     const Schedule *s = sweep->schedule;
     const Offset slices = sweep->triangle.slices;
     sweep->stage_slice = DEVICE_NEW(arena, Offset, s->stages + 1LL);
-    sweep->gate = DEVICE_NEW(arena, Gate, slices);
-    sweep->ticket = DEVICE_ZEROS(arena, unsigned, 1);
+    sweep->tickets = DEVICE_ZEROS(arena, unsigned, MAX_WIDTH);
     Offset *started = DEVICE_NEW(&device->scratch, Offset, slices + 1);
     MAP(device, find_stage, s->stages + 1LL, *s, sweep->triangle, s->levels, sweep->stage_slice);
     MAP(device, flag_step_start, s->groups.count, *s, sweep->triangle, started);
     device_scan(device, started, slices + 1);
     MAP(device, write_gate, slices, *sweep, s->stages, started);
+    MAP(device, point_into_ring, slices * SLOTS, *sweep, s->stages);
 }
 
 static void find_levels(Arena *arena, Sweep *sweep) {
@@ -76,11 +95,14 @@ void sweep_create(Arena *arena, Sweep *sweep, const Schedule *schedule, Pattern 
     /* A wide level keeps the GPU busy with a lane to a row; a narrow one is over sooner with many. */
     const Offset steps_to_fill = p.entries / (2048LL * device->processors * schedule->levels);
     const Index steps = schedule->kind == SWEEP_TILED
-                            ? sweep_steps(block)
-                            : (Index)MIN(256, MAX(TUNE("K_FSTEPS", 4) * steps_to_fill, sweep_steps(block)));
-    sliced_create(arena, &sweep->triangle, p, block, part, schedule->groups, device->gpu ? steps : INT32_MAX);
+                            ? SWEEP_STEPS(block)
+                            : (Index)MIN(256, MAX(TUNE("K_FSTEPS", 4) * steps_to_fill, SWEEP_STEPS(block)));
+    const bool polls = sweep_polls(device, schedule);
+    const Packing for_gpu = {steps, polls ? LOG2_SWEEP_GRAIN : LOG2_SLOTS, polls};
+    sliced_create(arena, &sweep->triangle, p, block, part, schedule->groups,
+                  device->gpu ? for_gpu : cpu_packing());
     Holding *mark = scratch_mark(device);
-    if (schedule->kind == SWEEP_TILED) find_gates(arena, sweep);
+    if (polls && schedule->kind == SWEEP_TILED) find_gates(arena, sweep);
     if (schedule->kind == SWEEP_LEVELS) find_levels(arena, sweep);
     scratch_release(device, mark);
 }

@@ -1,109 +1,145 @@
-/* One lane's part in a slice of a sweep, whatever the schedule. */
+/* One lane's part in a slice of a sweep, whatever the schedule. A layer of the grid takes one column. */
 #pragma once
 #include "matrix/sliced.cuh"
 #include "sweep.h"
 
-template <int B, class Value> struct Lane {
-    static constexpr int STEPS = B == 1 ? 4 : 2;
-    using Chunk = Entries<B, Value, STEPS>;
-
+/* What is the same for every slice. */
+struct Job {
     const Sliced &m;
     const SweepVectors &v;
-    const Slice &s;
-    const int log2_width, column, slot = threadIdx.x % WARP;
-    const Index node = s.first_row + (slot >> s.log2_lanes);
-    const bool leads = slot < slice_slots(s) && (slot & ((1 << s.log2_lanes) - 1)) == 0; /* its row */
-    Index ordered = node;
-    double sum[B] = {}; /* of T out - G in */
-    double with[B] = {};
+    const double *dotted;
+    int log2_width;
+};
 
-    __device__ __forceinline__ Offset at(Index row, int r) const {
-        return element_of(B, row, r, log2_width, column);
+/* A lane beyond the slice repeats the last slot, so that no load needs a guard. */
+template <int B_, class Value, bool ORDERED> struct Lane {
+    static constexpr int B = B_, STEPS = SWEEP_STEPS(B);
+    template <int N> using Chunk = Entries<B, Value, N>;
+
+    const Job &job;
+    const Slice s;
+    const int slot = MIN((int)(threadIdx.x % WARP), slice_slots(s) - 1), row = slot >> s.log2_lanes;
+    const bool leads = row << s.log2_lanes == threadIdx.x % WARP;
+    const Index node = s.first_row + row, ordered = ORDERED ? __ldg(job.v.order + node) : node;
+    double sum[B] = {}; /* of T out - G in */
+    double in[B], g[B * B], with[B];
+
+    template <class Number> __device__ __forceinline__ Number *at(Number *vector, Index place, int r) const {
+        return element_at<B>(vector, job.log2_width, blockIdx.y, place, r);
     }
 
-    __device__ __forceinline__ void load_own(const double *dotted) {
-        if (!leads) return;
-        double in[B];
-        if (v.order) ordered = __ldg(v.order + node);
+    template <int N> __device__ __forceinline__ Chunk<N> load(Index step) const {
+        const int stride = slice_stride(s, LOG2_SWEEP_GRAIN);
+        const unsigned grain = s.first + step * (stride >> LOG2_SWEEP_GRAIN);
+        Chunk<N> chunk;
+        chunk.load_columns(advanced(job.m.column + slot, grain, sizeof(Index) << LOG2_SWEEP_GRAIN), stride);
+        chunk.load_values(
+            advanced((const Value *)job.m.value + slot, grain, B * B * sizeof(Value) << LOG2_SWEEP_GRAIN),
+            stride);
+        return chunk;
+    }
+
+    __device__ __forceinline__ void load_own() {
 #pragma unroll
-        for (int r = 0; r < B; r++) in[r] = v.in[at(ordered, r)], with[r] = dotted ? dotted[at(node, r)] : 0;
+        for (int r = 0; r < B; r++)
+            in[r] = *at(job.v.in, ordered, r),
+            with[r] = !ORDERED && job.dotted ? *at(job.dotted, node, r) : 0;
+        const double *blocks = advanced(job.v.blocks, node, sizeof g);
 #pragma unroll
         for (int within = 0; within < B * B; within++)
-            if (v.blocks)
-                sum[within / B] -= __ldcs(v.blocks + (Offset)node * B * B + within) * in[within % B];
-            else
-                sum[within / B] = -in[within / B];
+            g[within] = job.v.blocks ? __ldcs(blocks + within) : within % (B + 1) == 0;
     }
 
-    /* Adds the entries that `wanted` picks, as soon as their values of `out` are published. */
-    template <class Wanted> __device__ __forceinline__ void gather(const Chunk &entries, Wanted wanted) {
-        double x[STEPS][B];
+    __device__ __forceinline__ void subtract_own() {
 #pragma unroll
-        for (int k = 0; k < STEPS; k++)
+        for (int within = 0; within < B * B; within++)
+            if (leads) sum[within / B] -= g[within] * in[within % B];
+    }
+
+    /* Asks for what a slice will read, so that it waits for the cache and not for memory. */
+    __device__ __forceinline__ void prefetch(const Slice &next) const {
+        const auto ask = [](const void *place) { asm volatile("prefetch.global.L2 [%0];" ::"l"(place)); };
+        const int lane = threadIdx.x % WARP,
+                  grains =
+                      MIN(next.steps, STEPS) * (slice_stride(next, LOG2_SWEEP_GRAIN) >> LOG2_SWEEP_GRAIN);
+        constexpr int GRAIN = 1 << LOG2_SWEEP_GRAIN, SECTOR = 32, GRAIN_BYTES = GRAIN * B * B * sizeof(Value);
+        const char *values = advanced((const char *)job.m.value + lane * SECTOR, next.first, GRAIN_BYTES);
 #pragma unroll
-            for (int r = 0; r < B; r++) x[k][r] = k < entries.count && wanted(k) ? pending() : 0;
-        for (bool waiting = true; waiting;) {
+        for (int first = 0; first < STEPS * SLOTS / GRAIN * GRAIN_BYTES; first += WARP * SECTOR)
+            if (first + lane * SECTOR < grains * GRAIN_BYTES) ask(values + first);
+        if (lane < grains) ask(advanced(job.m.column, next.first + lane, GRAIN * sizeof(Index)));
+        const Index place = next.first_row + MIN(lane, next.rows - 1);
+        ask(ORDERED ? (const void *)(job.v.order + place) : at(job.v.in, place, 0));
+        if (job.v.blocks) ask(advanced(job.v.blocks, place, sizeof g));
+        if (!ORDERED && job.dotted) ask(at(job.dotted, place, 0));
+    }
+
+    /* Adds the entries whose columns are not negative, as soon as their values of `out` are published.
+     * The warp leaves the loop together, or it would stay split from here on. */
+    template <int N> __device__ __forceinline__ void gather(const Chunk<N> &chunk) {
+        double x[N][B];
+        const double *source[N];
+#pragma unroll
+        for (int e = 0; e < N * B; e++) x[e / B][e % B] = __hiloint2double(~chunk.column[e / B] >> 31, 0);
+#pragma unroll
+        for (int k = 0; k < N; k++) source[k] = at(job.v.out, chunk.column[k], 0);
+        for (bool waiting = true; waiting; waiting = __any_sync(ALL_LANES, waiting)) {
+#pragma unroll
+            for (int e = 0; e < N * B; e++)
+                peek_if_pending(x[e / B][e % B], source[e / B] + (e % B << job.log2_width));
             waiting = false;
 #pragma unroll
-            for (int k = 0; k < STEPS; k++)
-#pragma unroll
-                for (int r = 0; r < B; r++)
-                    if (is_pending(x[k][r])) x[k][r] = peek(v.out + at(entries.column[k], r));
-#pragma unroll
-            for (int k = 0; k < STEPS; k++)
-#pragma unroll
-                for (int r = 0; r < B; r++) waiting |= is_pending(x[k][r]);
+            for (int e = 0; e < N * B; e++) waiting |= is_pending(x[e / B][e % B]);
         }
 #pragma unroll
-        for (int k = 0; k < STEPS; k++) entries.multiply(k, x[k], sum);
+        for (int k = 0; k < N; k++) chunk.multiply(k, x[k], sum);
     }
 
-    /* Gathers steps [first, end) of the slice, the nearest to the diagonal last. */
-    __device__ __forceinline__ void gather_steps(Index first, Index end) {
-        const Index chunks = (end - first + STEPS - 1) / STEPS;
-        for (Index k = 0; k < chunks; k++) {
-            Chunk entries;
-            entries.load(m, s, first + STEPS * (m.part == PART_UPPER ? chunks - 1 - k : k), slot);
-            gather(entries, [](int) { return true; });
-        }
+    /* A slice of any number of steps, those nearest to the diagonal last. */
+    __device__ __forceinline__ void gather_all() {
+        load_own();
+#pragma unroll 1
+        for (Index left = s.steps; left > 0; left -= STEPS)
+            with_count<STEPS>(left, [&](auto count) {
+                constexpr int N = decltype(count)::value;
+                const Chunk<N> chunk = load<N>(job.m.part == PART_UPPER ? left - N : s.steps - left);
+                if (left == s.steps) subtract_own();
+                gather(chunk);
+            });
+        if (s.steps == 0) subtract_own();
     }
 
     /* Afterwards the leading lane's sum is minus its row's result. */
     __device__ __forceinline__ void join_lanes() {
-        for (int distance = 1; distance < 1 << s.log2_lanes; distance *= 2)
 #pragma unroll
-            for (int r = 0; r < B; r++) sum[r] += __shfl_xor_sync(ALL_LANES, sum[r], distance);
+        for (int level = 0; level < LOG2_SLOTS; level++) {
+            if (level >= s.log2_lanes) break;
+#pragma unroll
+            for (int r = 0; r < B; r++) sum[r] += __shfl_xor_sync(ALL_LANES, sum[r], 1 << level);
+        }
     }
 
     __device__ __forceinline__ void store(double (&dots)[2]) const {
         if (!leads) return;
 #pragma unroll
-        for (int r = 0; r < B; r++) publish(v.out + at(node, r), -sum[r]);
+        for (int r = 0; r < B; r++) publish(at(job.v.out, node, r), -sum[r]);
 #pragma unroll
         for (int r = 0; r < B; r++) {
-            if (v.erased) v.erased[at(node, r)] = pending();
-            if (v.order) v.ordered_out[at(ordered, r)] = -sum[r];
-            dots[0] -= with[r] * sum[r], dots[1] += sum[r] * sum[r];
+            if (job.v.erased) *at(job.v.erased, node, r) = pending();
+            if (ORDERED)
+                *at(job.v.ordered_out, ordered, r) = -sum[r];
+            else
+                dots[0] -= with[r] * sum[r], dots[1] += sum[r] * sum[r];
         }
     }
 };
 
-__device__ __forceinline__ void prefetch(const void *at) {
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(at));
-}
+template <class T> struct Tag { using Type = T; };
 
-/* Asks for what a slice will read, so that it waits for the cache and not for memory. */
-template <int B, class Value>
-__device__ __forceinline__ void prefetch_slice(const Sliced &m, const SweepVectors &v, const Slice &s,
-                                               int log2_width) {
-    const int lane = threadIdx.x % WARP, entries = MIN(s.steps, (Lane<B, Value>::STEPS)) * slice_slots(s);
-    for (int k = lane * (128 / sizeof(Value)); k < entries * B * B; k += WARP * (128 / sizeof(Value)))
-        prefetch((const Value *)m.value + s.first_entry * B * B + k);
-    if (lane == 0 && entries) prefetch(m.base + s.first_step);
-    if (lane * 32 < entries && s.irregular) prefetch(m.low + s.first_entry + lane * 32);
-    if (lane * 32 < entries && s.wide) prefetch(m.high + s.first_entry + lane * 32);
-    if (lane >= s.rows) return;
-    prefetch(v.order ? (const void *)(v.order + s.first_row + lane)
-                     : v.in + element_of(B, s.first_row + lane, 0, log2_width, 0));
-    if (v.blocks) prefetch(v.blocks + (Offset)(s.first_row + lane) * B * B);
+/* Calls run(Tag<Lane>) for the triangle's storage. Only a triangle of doubles takes an order. */
+template <class Run> void with_lane_of(const Sliced *m, const SweepVectors &v, Run run) {
+    with_storage_of(m, [&](auto block, auto value) {
+        constexpr int B = decltype(block)::value;
+        v.order ? run(Tag<Lane<B, double, true>>()) : run(Tag<Lane<B, decltype(value), false>>());
+    });
 }

@@ -6,20 +6,35 @@
 C_BEGIN
 
 /* A tile takes its slices in steps, each within one level. The warps of two successive steps meet at
- * a barrier. These are the sizes of a slice's step and of those around it, 0 beyond the tile. */
+ * a barrier. A slice notes its step in the order of the sweep, modulo the number of barriers, and the
+ * sizes of that step and of those around it, which are 0 beyond the tile. */
 enum { TILE_WARPS = 16, SLICES_A_STEP = TILE_WARPS / 2 };
-typedef struct __attribute__((aligned(4))) {
-    uint8_t step; /* modulo the number of barriers */
-    uint8_t before, own, after;
+typedef struct {
+    int step, earlier, own, later;
 } Gate;
+
+KERNEL void note_gate(Slice *s, Gate g) {
+    s->note[0] = (uint8_t)(g.step << 4 | g.own), s->note[1] = (uint8_t)(g.earlier << 4 | g.later);
+}
+
+KERNEL Gate noted_gate(Slice s) {
+    const Gate gate = {s.note[0] >> 4, s.note[1] >> 4, s.note[0] & 15, s.note[1] & 15};
+    return gate;
+}
+
+/* A tile's latest results are in a ring in shared memory. In a slice that fits its lanes' registers, a
+ * column that will be there is replaced by the complement of its place, in bytes. */
+#define RING_NODES(block) ((block) == 1 ? 4096 : 1024)
+KERNEL unsigned ring_place(int block, Index node) {
+    return (unsigned)node % RING_NODES(block) * sizeof(double);
+}
 
 typedef struct {
     const Schedule *schedule;
     Sliced triangle;     /* PART_LOWER runs forward and PART_UPPER backward */
     Offset *stage_slice; /* the first slice of each stage: of levels on the host, of tiles on the device */
-    Gate *gate;          /* of each slice, if tiled */
-    unsigned *ticket;
-    int share; /* it may fill one part in this many of the GPU */
+    unsigned *tickets;   /* of each column, if tiled */
+    int share;           /* it may fill one part in this many of the GPU */
 } Sweep;
 
 typedef struct {
@@ -32,8 +47,10 @@ typedef struct {
     double *ordered_out;
 } SweepVectors;
 
+enum { LOG2_SWEEP_GRAIN = 3 }; /* a narrow level wastes little */
+
 /* Entries that a lane holds in registers while it waits. */
-KERNEL int sweep_steps(int block) { return block == 1 ? 4 : 2; }
+#define SWEEP_STEPS(block) ((block) == 1 ? 4 : 2)
 
 static inline bool sweep_polls(const Device *device, const Schedule *schedule) {
     return device->gpu && schedule->kind != SWEEP_LEVELS;

@@ -5,98 +5,136 @@
 
 enum { TILE_THREADS = TILE_WARPS * WARP };
 
-/* The barrier numbered `step` opens when `warps` have reached it. A warp's slices lie at most
+/* The barrier numbered `step` opens when `threads` have reached it. A warp's slices lie at most
  * TILE_WARPS steps apart, so no barrier is used again before it has opened. */
-static __device__ __forceinline__ void wait_at(int step, int warps) {
-    asm volatile("barrier.sync.aligned %0, %1;" ::"r"(step % TILE_WARPS), "r"(warps * WARP) : "memory");
+static __device__ __forceinline__ void wait_at(int step, int threads) {
+    asm volatile("barrier.sync.aligned %0, %1;" ::"r"(step), "r"(threads) : "memory");
 }
 
-static __device__ __forceinline__ void arrive_at(int step, int warps) {
-    asm volatile("barrier.arrive.aligned %0, %1;" ::"r"(step % TILE_WARPS), "r"(warps * WARP) : "memory");
+static __device__ __forceinline__ void arrive_at(int step, int threads) {
+    asm volatile("barrier.arrive.aligned %0, %1;" ::"r"(step), "r"(threads) : "memory");
 }
 
-template <int B, class Value>
-static __global__ void __launch_bounds__(TILE_THREADS, B == 1 ? 2 : 1)
-    tiled_kernel(Batch batch, Sweep sweep, Index tiles, SweepVectors v, Dots dots, double *block_sums,
-                 int ahead) {
-    using Row = Lane<B, Value>;
-    constexpr int RING = B == 1 ? 4096 : 1024, REACH = RING - SLICES_A_STEP * SLOTS;
-    __shared__ double ring[B][RING + 1]; /* the last place stays 0 */
-    __shared__ unsigned ticket;
-    if (threadIdx.x == 0) ticket = atomicInc(sweep.ticket, gridDim.x - 1);
-    if (threadIdx.x < B) ring[threadIdx.x][RING] = 0;
+/* Keeps the compiler from moving a value's computation past the barrier, into the critical path. */
+static __device__ __forceinline__ void pin(double &value) { asm volatile("" : "+d"(value)); }
+static __device__ __forceinline__ void pin(unsigned &value) { asm volatile("" : "+r"(value)); }
+
+/* Each unknown of a node has a ring, and after it a place that stays 0. Addresses are of shared memory. */
+template <int B> struct Ring {
+    static constexpr unsigned BYTES = RING_NODES(B) * sizeof(double), PITCH = BYTES + sizeof(double);
+
+    static __device__ __forceinline__ double read(unsigned address, int r) {
+        double value;
+        asm volatile("ld.shared.f64 %0, [%1];" : "=d"(value) : "r"(address + r * PITCH));
+        return value;
+    }
+
+    static __device__ __forceinline__ void write(unsigned address, int r, double value) {
+        asm volatile("st.shared.f64 [%0], %1;" ::"r"(address + r * PITCH), "d"(value));
+    }
+};
+
+/* Waits for the step before, adds what the ring holds, and hands the result on. */
+template <class L, class FromRing>
+static __device__ __forceinline__ void take_turn(L &lane, unsigned ring, FromRing add_from_ring) {
+    const Gate gate = noted_gate(lane.s);
+    unsigned own = ring + ring_place(L::B, lane.node), exit = (gate.step + 1) % TILE_WARPS,
+             exit_threads = gate.later ? (gate.own + gate.later) * WARP : 0;
+    pin(own), pin(exit), pin(exit_threads);
+#pragma unroll
+    for (int r = 0; r < L::B; r++) pin(lane.sum[r]);
+    __syncwarp();
+    if (gate.earlier) wait_at(gate.step, (gate.earlier + gate.own) * WARP);
+    add_from_ring();
+    lane.join_lanes();
+#pragma unroll
+    for (int r = 0; r < L::B; r++)
+        if (lane.leads) Ring<L::B>::write(own, r, -lane.sum[r]);
+    __syncwarp();
+    if (exit_threads) arrive_at(exit, exit_threads);
+}
+
+template <int N, class L, class Meanwhile>
+static __device__ __forceinline__ void solve_through_ring(L &lane, unsigned ring, Meanwhile meanwhile) {
+    constexpr int B = L::B;
+    const auto chunk = lane.template load<N>(0);
+    lane.load_own();
+    meanwhile();
+    unsigned address[N];
+    Index signs = -1;
+#pragma unroll
+    for (int k = 0; k < N; k++)
+        address[k] = ring + MIN(~(unsigned)chunk.column[k], Ring<B>::BYTES), signs &= chunk.column[k],
+        pin(address[k]);
+    if (__any_sync(ALL_LANES, signs >= 0)) lane.gather(chunk);
+    lane.subtract_own();
+    Entries<B, double, N> exact;
+#pragma unroll
+    for (int e = 0; e < N * B * B; e++)
+        pin(exact.value[e / (B * B)][e % (B * B)] = chunk.value[e / (B * B)][e % (B * B)]);
+    take_turn(lane, ring, [&] {
+        double x[N][B];
+#pragma unroll
+        for (int e = 0; e < N * B; e++) x[e / B][e % B] = Ring<B>::read(address[e / B], e % B);
+#pragma unroll
+        for (int k = 0; k < N; k++) exact.multiply(k, x[k], lane.sum);
+    });
+}
+
+template <class L, bool AHEAD>
+static __global__ void __launch_bounds__(TILE_THREADS, L::B == 1 ? 2 : 1)
+    tiled_kernel(Batch batch, Sweep sweep, SweepVectors v, Dots dots, double *block_sums) {
+    using R = Ring<L::B>;
+    __shared__ double rings[L::B * R::PITCH / sizeof(double)];
+    __shared__ unsigned turn;
+    const unsigned ring = __cvta_generic_to_shared(rings);
+    const unsigned tiles = gridDim.x;
+    if (threadIdx.x == 0) turn = tiles > 1 ? atomicInc(sweep.tickets + blockIdx.y, tiles - 1) : 0;
+    if (threadIdx.x < L::B) R::write(ring + R::BYTES, threadIdx.x, 0);
     __syncthreads();
 
     const Sliced &m = sweep.triangle;
+    const Job job{m, v, dots.with, batch.log2_width};
     const bool backward = m.part == PART_UPPER;
-    const int log2_width = batch.log2_width, column = ticket & ((1 << log2_width) - 1),
-              turn = ticket >> log2_width;
     const Offset *bounds = sweep.stage_slice + (backward ? tiles - 1 - turn : turn);
-    const Offset first = bounds[0], count = bounds[1] - first;
-    const auto place = [&](Offset k) {
-        return first + (backward ? MAX(count - 1 - k, 0) : MIN(k, count - 1));
-    };
-    const Slice opening = m.slice[place(0)];
-    const Index edge = backward ? opening.first_row + opening.rows - 1 : opening.first_row;
+    const int count = bounds[1] - bounds[0], direction = backward ? -1 : 1;
     const int warp = threadIdx.x / WARP;
-    Slice next = m.slice[place(warp)];
-    prefetch_slice<B, Value>(m, v, next, log2_width);
+    const unsigned first = backward ? bounds[1] - 1 : bounds[0];
+    const auto slice_at = [&](int k) { return Fetched(m.slice + (first + MIN(k, count - 1) * direction)); };
+    Fetched next = slice_at(warp), after = slice_at(warp + TILE_WARPS);
+
     await_earlier_kernels();
-    if (batch_halted(batch, column)) return;
+    if (batch_halted(batch, blockIdx.y)) return;
 
     double sums[2] = {};
-    for (Offset k = warp; k < count; k += TILE_WARPS) {
-        const Slice s = next;
-        const Gate gate = sweep.gate[place(k)];
-        next = m.slice[place(k + TILE_WARPS)];
-        Row lane{m, v, s, log2_width, column};
-        typename Row::Chunk entries;
-        entries.load(m, s, 0, lane.slot);
-        lane.load_own(dots.with);
-        if (ahead) prefetch_slice<B, Value>(m, v, next, log2_width);
-
-        int in_ring[Row::STEPS];
-#pragma unroll
-        for (int e = 0; e < Row::STEPS; e++) {
-            const Index other = entries.column[e];
-            const bool near = backward ? other <= edge && other - lane.node < REACH
-                                       : other >= edge && lane.node - other < REACH;
-            in_ring[e] = e < entries.count && near ? other % RING : RING;
-        }
-        lane.gather(entries, [&](int e) { return in_ring[e] == RING; });
-        if (s.steps > Row::STEPS) lane.gather_steps(Row::STEPS, s.steps);
-
-        const int earlier = backward ? gate.after : gate.before, later = backward ? gate.before : gate.after;
-        __syncwarp();
-        if (earlier) wait_at(gate.step + backward, earlier + gate.own);
-#pragma unroll
-        for (int e = 0; e < Row::STEPS; e++) {
-            double x[B];
-#pragma unroll
-            for (int r = 0; r < B; r++) x[r] = ring[r][in_ring[e]];
-            entries.multiply(e, x, lane.sum);
-        }
-        lane.join_lanes();
-#pragma unroll
-        for (int r = 0; r < B; r++)
-            if (lane.leads) ring[r][lane.node % RING] = -lane.sum[r];
-        __syncwarp();
-        if (later) arrive_at(gate.step + !backward, gate.own + later);
+    for (int k = warp; k < count; k += TILE_WARPS) {
+        L lane{job, next.slice()};
+        if (AHEAD)
+            next = after, after = slice_at(k + 2 * TILE_WARPS);
+        else
+            next = slice_at(k + TILE_WARPS);
+        if (lane.s.steps > 0 && lane.s.steps <= L::STEPS)
+            with_count<L::STEPS>(lane.s.steps, [&](auto steps) {
+                solve_through_ring<decltype(steps)::value>(lane, ring, [&] {
+                    if (AHEAD) lane.prefetch(next.slice());
+                });
+            });
+        else
+            lane.gather_all(), take_turn(lane, ring, [] {});
         lane.store(sums);
     }
     if (!dots.with) return;
     /* The sum uses barrier 0, so all the steps must be over. */
-    const int closing = sweep.gate[place(count - 1)].step + !backward;
     __syncwarp();
-    wait_at(closing, TILE_WARPS);
+    wait_at((noted_gate(slice_at(count).slice()).step + 1) % TILE_WARPS, TILE_THREADS);
     if (grid_sum(sums, 1, block_sums, turn, tiles)) dots_store(dots, batch, 0, sums);
 }
 
 void tiled_sweep_on_gpu(const Sweep *sweep, const Batch *batch, SweepVectors v, Dots dots) {
-    const Index tiles = sweep->schedule->stages;
-    with_storage_of(&sweep->triangle, [&](auto block, auto value) {
-        launch(batch->device, tiled_kernel<decltype(block)::value, decltype(value)>,
-               {(Offset)tiles << batch->log2_width, TILE_THREADS}, *batch, *sweep, tiles, v, dots,
-               batch->device->gpu->block_sums, TUNE("K_TAHEAD", 1));
+    with_lane_of(&sweep->triangle, v, [&](auto tag) {
+        using L = typename decltype(tag)::Type;
+        launch(batch->device, TUNE("K_AHEAD", 1) ? tiled_kernel<L, true> : tiled_kernel<L, false>,
+               {sweep->schedule->stages, TILE_THREADS, 0, false, 1 << batch->log2_width}, *batch, *sweep, v,
+               dots, batch->device->gpu->block_sums);
     });
 }

@@ -14,13 +14,13 @@ KERNEL double double_of(uint64_t bits) {
     return value;
 }
 
-/* A word of all ones is a result that is yet to be published. The word is its own flag, so relaxed
- * accesses are enough. */
+/* A word that begins with 32 ones is a result that is yet to be published. The word is its own flag, so
+ * relaxed accesses are enough. */
 enum { PENDING_BYTE = 0xff, PENDING_INDEX = -1 };
 KERNEL double pending(void) { return double_of(UINT64_MAX); }
-KERNEL bool is_pending(double value) { return bits_of(value) == UINT64_MAX; }
 
 #ifdef __CUDA_ARCH__
+KERNEL bool is_pending(double value) { return __double2hiint(value) == -1; }
 KERNEL double peek(const double *at) {
     double value;
     asm volatile("ld.relaxed.gpu.global.f64 %0, [%1];" : "=d"(value) : "l"(at));
@@ -40,14 +40,21 @@ KERNEL void publish_index(Index *at, Index value) {
 KERNEL Offset atomic_add(Offset *at, Offset value) {
     return (Offset)atomicAdd((unsigned long long *)at, (unsigned long long)value);
 }
+/* Whether this is the first of the lanes that would do just the same. */
+static __device__ __forceinline__ bool first_with(const Offset *at, Offset value) {
+    const unsigned here = __activemask();
+    const unsigned alike = __match_any_sync(here, (long long)at) & __match_any_sync(here, (long long)value);
+    return __ffs(alike) - 1 == threadIdx.x % 32;
+}
 /* The plain read is at worst stale, and spares most of the atomics. */
 KERNEL void atomic_max(Offset *at, Offset value) {
-    if (value > *at) atomicMax((long long *)at, (long long)value);
+    if (value > *at && first_with(at, value)) atomicMax((long long *)at, (long long)value);
 }
 KERNEL void atomic_min(Offset *at, Offset value) {
-    if (value < *at) atomicMin((long long *)at, (long long)value);
+    if (value < *at && first_with(at, value)) atomicMin((long long *)at, (long long)value);
 }
 #else
+KERNEL bool is_pending(double value) { return bits_of(value) >> 32 == UINT32_MAX; }
 KERNEL double peek(const double *at) {
     double value;
     __atomic_load(at, &value, __ATOMIC_RELAXED);
@@ -75,7 +82,9 @@ KERNEL void atomic_min(Offset *at, Offset value) {
 #endif
 
 /* A NaN that looks like the pending mark is published as another NaN. */
-KERNEL void publish(double *at, double value) { publish_bits(at, bits_of(value) - is_pending(value)); }
+KERNEL void publish(double *at, double value) {
+    publish_bits(at, bits_of(value) - ((uint64_t)is_pending(value) << 32));
+}
 
 /* The first place at which something was found; zero-filled, it is "nowhere". */
 typedef struct {

@@ -177,7 +177,8 @@ void host_copy(void *to, const void *from, size_t bytes);
 
 #include <stdlib.h>
 static inline int TUNE(const char *name, int otherwise) {
-    return getenv(name) ? atoi(getenv(name)) : otherwise;
+    const char *value = getenv(name);
+    return value ? (int)strtol(value, NULL, 10) : otherwise;
 }
 
 C_END

@@ -140,9 +140,12 @@ void gpu_launch(Device *device, const void *kernel, Shape shape, void **argument
         attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
         attribute.val.programmaticStreamSerializationAllowed = 1;
     }
-    const cudaLaunchConfig_t config = {dim3(shape.blocks), dim3(shape.threads),
-                                       shape.shared_bytes, gpu->stream,
-                                       &attribute,         attribute.id != cudaLaunchAttributeIgnore};
+    const cudaLaunchConfig_t config = {dim3(shape.blocks, shape.layers),
+                                       dim3(shape.threads),
+                                       shape.shared_bytes,
+                                       gpu->stream,
+                                       &attribute,
+                                       attribute.id != cudaLaunchAttributeIgnore};
     gpu->follows_kernel = !shape.all_resident, device->launches++;
     gpu_check(device, cudaLaunchKernelExC(&config, kernel, arguments));
 }

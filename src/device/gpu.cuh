@@ -31,6 +31,7 @@ struct Shape {
     int threads = BLOCK;
     size_t shared_bytes = 0;
     bool all_resident = false; /* a cooperative launch, for blocks that wait for each other */
+    int layers = 1;            /* copies of the grid, numbered by blockIdx.y */
 };
 
 void gpu_launch(Device *device, const void *kernel, Shape shape, void **arguments);
@@ -56,11 +57,10 @@ __device__ __forceinline__ void await_earlier_kernels() {
 #endif
 }
 
-__device__ __forceinline__ double await(const double *at) {
-    double value;
-    do value = peek(at);
-    while (is_pending(value));
-    return value;
+__device__ __forceinline__ void peek_if_pending(double &value, const double *at) {
+    asm volatile("{ .reg .pred p; setp.eq.s32 p, %2, -1; @p ld.relaxed.gpu.global.f64 %0, [%1]; }"
+                 : "+d"(value)
+                 : "l"(at), "r"(__double2hiint(value)));
 }
 
 /* Adds the lanes whose numbers agree outside the bits [from, to). */
@@ -70,25 +70,33 @@ __device__ __forceinline__ double lane_sum(double value, int from, int to) {
     return value;
 }
 
-/* Thread t holds a share of column t % width. Afterwards the first warp holds the block's sums. */
+/* The same for N values side by side, over the lanes of one column. */
+template <int N> __device__ __forceinline__ void column_sums(double (&sum)[N], int width, int lanes) {
+#pragma unroll
+    for (int distance = 1; distance < WARP; distance *= 2)
+        if (distance >= width && distance < lanes)
+#pragma unroll
+            for (int k = 0; k < N; k++) sum[k] += __shfl_xor_sync(ALL_LANES, sum[k], distance);
+}
+
+/* Thread t holds a share of column t % width. Afterwards the first warp holds the block's sums.
+ * A kernel calls it once. */
 template <int N> __device__ __forceinline__ void block_sum(double (&sum)[N], int width) {
     __shared__ double of_warps[N][WARP * MAX_WIDTH];
     const int lane = threadIdx.x % WARP, warp = threadIdx.x / WARP, shares = blockDim.x / WARP * width;
+    column_sums(sum, width, WARP);
 #pragma unroll
-    for (int k = 0; k < N; k++) {
-        sum[k] = lane_sum(sum[k], width, WARP);
+    for (int k = 0; k < N; k++)
         if (lane < width) of_warps[k][warp * width + lane] = sum[k];
-    }
     __syncthreads();
-    if (warp == 0) {
+    if (warp > 0) return;
 #pragma unroll
-        for (int k = 0; k < N; k++) {
-            sum[k] = 0;
-            for (int share = lane; share < shares; share += WARP) sum[k] += of_warps[k][share];
-            sum[k] = lane_sum(sum[k], width, MIN(shares, WARP));
-        }
-    }
-    __syncthreads();
+    for (int k = 0; k < N; k++) sum[k] = 0;
+#pragma unroll 1
+    for (int share = lane; share < shares; share += WARP)
+#pragma unroll
+        for (int k = 0; k < N; k++) sum[k] += of_warps[k][share];
+    column_sums(sum, width, shares);
 }
 
 /* The same over the grid: true, with the totals, in thread `column` of the last block. That block
@@ -98,27 +106,30 @@ template <int N>
 __device__ __forceinline__ bool grid_sum(double (&sum)[N], int width, double *block_sums, int block,
                                          int blocks) {
     const int others = (blocks - 1) * width;
-    if (block < blocks - 1) {
-        block_sum(sum, width);
-#pragma unroll
-        for (int k = 0; k < N; k++)
-            if (threadIdx.x < width) publish(block_sums + k * others + block * width + threadIdx.x, sum[k]);
-        return false;
-    }
-    for (int share = threadIdx.x; share < others; share += blockDim.x) {
+    const bool last = block == blocks - 1;
+#pragma unroll 1
+    for (int first = threadIdx.x / WARP * WARP; last && first < others; first += blockDim.x) {
+        const int share = first + threadIdx.x % WARP;
         double value[N];
-        for (bool waiting = true; waiting;) {
-            waiting = false;
 #pragma unroll
-            for (int k = 0; k < N; k++) value[k] = peek(block_sums + k * others + share);
+        for (int k = 0; k < N; k++) value[k] = share < others ? pending() : 0;
+        for (bool waiting = true; waiting; waiting = __any_sync(ALL_LANES, waiting)) {
+#pragma unroll
+            for (int k = 0; k < N; k++) peek_if_pending(value[k], block_sums + k * others + share);
+            waiting = false;
 #pragma unroll
             for (int k = 0; k < N; k++) waiting |= is_pending(value[k]);
         }
 #pragma unroll
-        for (int k = 0; k < N; k++) sum[k] += value[k], block_sums[k * others + share] = pending();
+        for (int k = 0; k < N; k++)
+            if (share < others) sum[k] += value[k], block_sums[k * others + share] = pending();
     }
     block_sum(sum, width);
-    return threadIdx.x < width;
+#pragma unroll
+    for (int k = 0; k < N; k++)
+        if (!last && threadIdx.x < width)
+            publish(block_sums + k * others + block * width + threadIdx.x, sum[k]);
+    return last && threadIdx.x < width;
 }
 
 /* Successive passes over long vectors alternate in direction. */

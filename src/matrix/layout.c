@@ -76,6 +76,8 @@ static void schedule(Arena *arena, Arena *passing, Layout *layout, Pattern graph
         layout->ordering =
             colouring_pays(device, graph, layout->block, levels) ? ORDERING_COLOR : ORDERING_NATURAL;
     if (layout->ordering == ORDERING_COLOR) levels = levels_by_colouring(passing, graph);
+    if (layout->ordering == ORDERING_CYCLIC)
+        levels = levels_by_folding(passing, graph, levels, TUNE("K_COLOURS", 17));
     layout->order = DEVICE_NEW(arena, Index, graph.rows);
     MAP(device, list_nodes, graph.rows, local, layout->order);
     layout->schedule =
@@ -94,7 +96,7 @@ void layout_create(Arena *arena, Layout *layout, Laid *laid, const Matrix *a, co
     const bool renumber = request.ordering == ORDERING_RCM ||
                           (free_to_move && survey->scattered && layout->rows >= FEWEST_ROWS_TO_RENUMBER &&
                            TUNE("K_RENUMBER", 1));
-    const bool colour = request.ordering == ORDERING_COLOR && request.numbering_matters;
+    const bool colour = request.ordering >= ORDERING_COLOR && request.numbering_matters;
     Arena *passing = arena_nested(arena);
     const Pattern nodes = node_pattern(passing, a, survey, layout, request.mirrored);
     if (request.sweeps || colour || renumber) {

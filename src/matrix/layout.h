@@ -6,7 +6,7 @@
 
 C_BEGIN
 
-typedef enum { ORDERING_AUTO, ORDERING_NATURAL, ORDERING_RCM, ORDERING_COLOR } Ordering;
+typedef enum { ORDERING_AUTO, ORDERING_NATURAL, ORDERING_RCM, ORDERING_COLOR, ORDERING_CYCLIC } Ordering;
 
 typedef struct {
     int block;              /* from pattern_block, or 1 */

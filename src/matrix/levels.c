@@ -44,6 +44,10 @@ WAVE_KERNEL(find_colour, Palette, Pattern graph, Index *colour, Offset *count) {
     return true;
 }
 
+MAP_KERNEL(key_by_colour, const Index *level, Index colours, uint64_t *key, Index *node) {
+    key[i] = level[i] % colours, node[i] = (Index)i;
+}
+
 #if HOST_CODE
 
 static Levels counted(Device *device, Index *of_node, const Offset *count) {
@@ -55,8 +59,22 @@ static Levels counted(Device *device, Index *of_node, const Offset *count) {
 Levels levels_of_order(Arena *arena, Pattern graph, const Index *order, const Index *place) {
     Index *level = DEVICE_FILLED(arena, Index, graph.rows, PENDING_BYTE);
     Offset *count = DEVICE_ZEROS(arena, Offset, 1);
-    WAVE(arena->device, find_level, graph.rows, 0, graph, order, place, level, count);
+    if (!RAN_ON_GPU(arena->device, levels_on_gpu(arena->device, graph, order, place, level, count)))
+        WAVE(arena->device, find_level, graph.rows, 0, graph, order, place, level, count);
     return counted(arena->device, level, count);
+}
+
+Levels levels_by_folding(Arena *arena, Pattern graph, Levels given, Index colours) {
+    Device *device = arena->device;
+    Holding *mark = scratch_mark(device);
+    uint64_t *key = DEVICE_NEW(&device->scratch, uint64_t, graph.rows);
+    Index *order = DEVICE_NEW(&device->scratch, Index, graph.rows);
+    MAP(device, key_by_colour, graph.rows, given.of_node, colours, key, order);
+    device_sort(device, key, order, graph.rows, bits_below(colours));
+    const Levels folded =
+        levels_of_order(arena, graph, order, permutation_inverse(&device->scratch, order, graph.rows));
+    scratch_release(device, mark);
+    return folded;
 }
 
 Levels levels_by_colouring(Arena *arena, Pattern graph) {

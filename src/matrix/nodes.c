@@ -16,9 +16,7 @@ MAP_KERNEL(check_blocks, Pattern p, int block, Index *broken) {
     if (!(block == 2 ? in_whole_block(p, i, 2) : in_whole_block(p, i, 3))) publish_index(broken, 1);
 }
 
-MAP_KERNEL(node_start, Pattern p, int block, Offset *start) {
-    start[i] = p.start[i * block] / (block * block);
-}
+MAP_KERNEL(node_start, Pattern p, int block, Offset *start) { start[i] = p.start[i * block] / block / block; }
 
 MAP_KERNEL(node_column, Pattern p, int block, Pattern nodes) {
     const Offset node = row_of(nodes, i);
@@ -40,7 +38,7 @@ static bool has_blocks(Device *device, Pattern p, int block, Offset entries) {
 
 int pattern_block(Device *device, Pattern p) {
     for (int block = MAX_BLOCK; block > 1; block--)
-        if (p.rows % block == 0 && p.entries % (block * block) == 0 &&
+        if (p.rows % block == 0 && p.entries % ((Offset)block * block) == 0 &&
             (p.entries < 256LL * GLANCE || has_blocks(device, p, block, GLANCE)) &&
             has_blocks(device, p, block, p.entries))
             return block;
@@ -50,7 +48,7 @@ int pattern_block(Device *device, Pattern p) {
 Pattern pattern_of_nodes(Arena *arena, Pattern p, int block) {
     if (block == 1) return p;
     Pattern nodes = {
-        .rows = p.rows / block, .columns = p.columns / block, .entries = p.entries / (block * block)};
+        .rows = p.rows / block, .columns = p.columns / block, .entries = p.entries / block / block};
     nodes.start = DEVICE_NEW(arena, Offset, nodes.rows + 1LL);
     nodes.column = DEVICE_NEW(arena, Index, nodes.entries);
     MAP(arena->device, node_start, nodes.rows + 1LL, p, block, nodes.start);

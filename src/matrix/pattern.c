@@ -54,7 +54,7 @@ MAP_KERNEL(find_slot, Pattern p, Transpose t) {
 }
 
 MAP_KERNEL(transpose_value, Matrix a, Transpose t, double *value) {
-    const int b = a.block, area = b * b, within = (int)(i % area);
+    const Offset b = a.block, area = b * b, within = (int)(i % area);
     value[i] = a.value[original_entry(a.pattern, t, i / area) * area + within % b * b + within / b];
 }
 

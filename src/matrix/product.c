@@ -11,25 +11,25 @@ KERNEL double value_at(bool single, const void *values, Offset at) {
 /* sum[r][slot] = the slot's share of row r of M x. */
 KERNEL void multiply_slots(int b, bool single, int log2_width, const Sliced *m, Slice s, const double *x,
                            double (*restrict sum)[SLOTS]) {
-    const int slots = slice_slots(s);
+    const int slots = slice_slots(s), log2_grain = m->packing.log2_grain;
+    const Offset stride = slice_stride(s, log2_grain);
+    const Index *columns = m->column + slice_first_entry(s, log2_grain);
     for (int r = 0; r < b; r++) memset(sum[r], 0, sizeof sum[r]);
     for (Offset step = 0; step < s.steps; step++) {
-        const Index base = m->base[s.first_step + step];
-        const int16_t *low = m->low + s.first_entry + step * slots,
-                      *high = m->high + s.first_entry + step * slots;
-        const Offset first = slice_value_at(s, b * b, step, 0, 0);
+        const Offset base = m->base[s.first + step], first = slice_value_at(s, log2_grain, b * b, step, 0);
+// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a statement
 #define MULTIPLY_STEP(column)                                                                                \
     for (int slot = 0; slot < slots; slot++)                                                                 \
         for (int r = 0; r < b; r++)                                                                          \
             for (int k = 0; k < b; k++)                                                                      \
-    sum[r][slot] += value_at(single, m->value, first + (r * b + k) * slots + slot) *                         \
+    sum[r][slot] += value_at(single, m->value, first + (r * b + k) * stride + slot) *                        \
                     x[element_of(b, column, k, log2_width, 0)]
-        if (!s.irregular)
-            MULTIPLY_STEP((Offset)base + slot);
-        else if (!s.wide)
-            MULTIPLY_STEP((Offset)base + low[slot]);
+        if (s.note[NOTE_WHOLE])
+            MULTIPLY_STEP(columns[step * stride + slot]);
+        else if (s.note[NOTE_IRREGULAR])
+            MULTIPLY_STEP(base + ((const Distance *)columns)[step * stride + slot]);
         else
-            MULTIPLY_STEP(slice_column(base, low[slot], high[slot]));
+            MULTIPLY_STEP(base + slot);
 #undef MULTIPLY_STEP
     }
 }
@@ -46,11 +46,11 @@ KERNEL void multiply_slice(int b, int log2_width, const Sliced *m, Slice s, cons
             for (Offset slot = 0; slot < slots / 2; slot++)
                 sum[r][slot] = sum[r][2 * slot] + sum[r][2 * slot + 1];
     for (Offset row = 0; row < s.rows; row++) {
-        double term[MAX_BLOCK];
-        product_terms(b, p, s.first_row + row, log2_width, column, term);
+        Terms terms;
+        terms_read(b, p, s.first_row + row, log2_width, column, &terms);
         for (int r = 0; r < b; r++) {
             const Offset i = element_of(b, s.first_row + row, r, log2_width, column);
-            const double y = p->alpha * sum[r][row] + term[r];
+            const double y = terms_total(b, p, &terms, r, sum[r][row]);
             p->y[i] = y;
             if (with) product += with[i] * y, square += y * y;
         }

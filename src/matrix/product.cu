@@ -1,92 +1,187 @@
-/* The sliced product on the GPU: a warp to a slice, with the dots fused in. */
+/* The sliced product on the GPU: a warp to a slice, with the dots fused in.
+ *
+ * With several columns a thread takes C = 2 of them, a team of neighbouring threads shares an entry,
+ * and as many warps share a slice. A row too long for one warp is cut at every WINDOW_STEPS-th step of
+ * the storage, and an earlier launch sums the whole windows. */
 #include "sliced.cuh"
 
-#ifndef K_CHUNK
-#define K_CHUNK 8
-#endif
-#ifndef K_BLOCKS
-#define K_BLOCKS 4
-#endif
+template <int B_, class Value, int STEPS, int C_> struct Multiplier {
+    static constexpr int B = B_, C = C_;
+    const Sliced &m;
+    const int log2_width, log2_team = C == 1 ? 0 : log2_width - 1, team = 1 << log2_team;
+    const int lane = threadIdx.x % WARP, column = (lane & (team - 1)) * C;
 
-template <int B, class Value>
-static __device__ __forceinline__ void multiply_slot(const Sliced &m, const Slice &s, int slot,
-                                                     const double *x, int log2_width, double (&sum)[B]) {
-    constexpr int STEPS = B == 1 ? K_CHUNK : B == 2 ? 2 : sizeof(double) / sizeof(Value);
-    for (Index step = 0; step < s.steps; step += STEPS) {
-        Entries<B, Value, STEPS> entries;
-        entries.load(m, s, step, slot);
-        double gathered[STEPS][B];
+    /* sum += steps [first, end) of a slot, times x */
+    __device__ __forceinline__ void add_steps(const Slice &s, Index first, Index end, int slot,
+                                              const double *x, double (&sum)[C][B]) const {
+#pragma unroll 1
+        for (Index step = first; step < end; step += STEPS)
+            with_count<STEPS>(end - step, [&](auto count) {
+                constexpr int N = decltype(count)::value;
+                Entries<B, Value, N> entries;
+                entries.load(m, s, step, slot);
+                double gathered[N][C][B];
 #pragma unroll
-        for (int k = 0; k < STEPS; k++)
+                for (int e = 0; e < N * B; e++) {
+                    const double *at = element_at<B>(x, log2_width, column, entries.column[e / B], e % B);
+                    const double2 pair = C == 1 ? double2{*at, 0} : *(const double2 *)at;
+                    gathered[e / B][C - 1][e % B] = pair.y, gathered[e / B][0][e % B] = pair.x;
+                }
 #pragma unroll
-            for (int r = 0; r < B; r++)
-                gathered[k][r] =
-                    k < entries.count ? x[element_of(B, entries.column[k], r, log2_width, 0)] : 0;
+                for (int e = 0; e < N * C; e++) entries.multiply(e / C, gathered[e / C][e % C], sum[e % C]);
+            });
+    }
+
+    /* The same for this thread's share of the `lanes` slots from `slot` on. */
+    __device__ __forceinline__ void add_row(const Slice &s, Index first, Index end, int slot, int lanes,
+                                            const double *x, double (&sum)[C][B]) const {
+        if constexpr (C == 1)
+            add_steps(s, first, end, slot, x, sum);
+        else
+            for (int more = 0; more < lanes; more += WARP >> log2_team)
+                add_steps(s, first, end, slot + more, x, sum);
+    }
+
+    __device__ __forceinline__ void add_long_row(const Slice &s, const double *x, double (&sum)[C][B]) const {
+        const uint32_t first = divide_up(s.first, WINDOW_STEPS), end = (s.first + s.steps) / WINDOW_STEPS;
+        const int slot = lane >> log2_team;
+        for (int tail = 0; tail < 2; tail++)
+            add_row(s, tail ? end * WINDOW_STEPS - s.first : 0,
+                    tail ? s.steps : first * WINDOW_STEPS - s.first, slot, SLOTS, x, sum);
+#pragma unroll 8
+        for (Offset window = first + slot; window < end; window += WARP >> log2_team)
 #pragma unroll
-        for (int k = 0; k < STEPS; k++) entries.multiply(k, gathered[k], sum);
+            for (int c = 0; c < C; c++) sum[c][0] += m.window_sums[(window << log2_width) + column + c];
+    }
+};
+
+template <class M>
+static __global__ void __launch_bounds__(BLOCK) window_kernel(int log2_width, Sliced m, const double *x) {
+    const M thread{m, log2_width};
+    const Offset window = ((Offset)blockIdx.x * BLOCK + threadIdx.x) / WARP, step = window * WINDOW_STEPS;
+    Offset low = 0;
+    for (Offset high = m.slices; high - low > 1;) {
+        const Offset middle = (low + high) / 2;
+        (m.slice[middle].first <= step ? low : high) = middle;
+    }
+    const Slice s = m.slice[low];
+    await_earlier_kernels();
+    if (!slice_is_long(s, m.packing) || step + WINDOW_STEPS > (Offset)s.first + s.steps) return;
+    double sum[M::C][1] = {};
+    thread.add_row(s, step - s.first, step - s.first + WINDOW_STEPS, thread.lane >> thread.log2_team, SLOTS,
+                   x, sum);
+#pragma unroll
+    for (int c = 0; c < M::C; c++) {
+        const double total = lane_sum(sum[c][0], thread.team, WARP);
+        if (thread.lane < thread.team) m.window_sums[(window << log2_width) + thread.column + c] = total;
     }
 }
 
-/* With w columns, neighbouring threads share an entry and w warps share a slice, 32 / w slots each.
- * Where a row has more lanes than that, the first of its warps does all of them. */
-template <int B, class Value, bool MANY>
-static __global__ void __launch_bounds__(BLOCK, K_BLOCKS)
-    product_kernel(Batch batch, Sliced m, Offset first, Offset count, bool downward, Product p, Dots dots,
-                   double *block_sums) {
-    const int log2_width = MANY ? batch.log2_width : 0, width = 1 << log2_width, span = WARP >> log2_width;
-    const int lane = threadIdx.x % WARP, column = lane & (width - 1);
-    const Offset tasks = count << log2_width, warps = gridDim.x * (BLOCK / WARP);
-    const auto slice_of = [&](Offset task) {
-        return m.slice + first + (downward ? count - 1 - (task >> log2_width) : task >> log2_width);
-    };
-    Offset task = blockIdx.x * (BLOCK / WARP) + threadIdx.x / WARP;
-    Slice s = {};
-    if (task < tasks) s = *slice_of(task);
-    await_earlier_kernels();
-    const bool halted = batch_halted(batch, column);
-    if (__all_sync(ALL_LANES, halted)) return;
-
-    double dot[2] = {};
-    for (; task < tasks; task += warps) {
-        const int lanes = 1 << s.log2_lanes, first_slot = (task & (width - 1)) * span;
-        const int slot = first_slot + (lane >> log2_width);
-        const Offset node = s.first_row + (slot >> s.log2_lanes);
-        const bool writes = slot % lanes == 0 && slot < slice_slots(s) && !halted;
-        double sum[B] = {}, term[B], with[B];
-        if (writes) {
-            product_terms(B, &p, node, log2_width, column, term);
+/* Brings a warp's dots to where grid_sum expects them: column c in lane c. */
+template <int C> static __device__ __forceinline__ void spread_dots(double (&dots)[C][2], int team) {
+    if constexpr (C == 2) {
+        const int lane = threadIdx.x % WARP;
 #pragma unroll
-            for (int r = 0; r < B; r++)
-                with[r] = dots.with ? dots.with[element_of(B, node, r, log2_width, column)] : 0;
-        }
-        if constexpr (MANY) {
-            for (int more = 0; more < lanes && first_slot % lanes == 0; more += span)
-                multiply_slot<B, Value>(m, s, slot + more, p.x + column, log2_width, sum);
-        } else
-            multiply_slot<B, Value>(m, s, slot, p.x, 0, sum);
-        if (task + warps < tasks) s = *slice_of(task + warps);
-#pragma unroll
-        for (int r = 0; r < B; r++) {
-            sum[r] = lane_sum(sum[r], width, MIN(width * lanes, WARP));
-            if (!writes) continue;
-            const double y = p.alpha * sum[r] + term[r];
-            p.y[element_of(B, node, r, log2_width, column)] = y;
-            dot[0] += with[r] * y, dot[1] += y * y;
+        for (int k = 0; k < 2; k++) {
+            const double even = __shfl_sync(ALL_LANES, lane_sum(dots[0][k], team, WARP), lane / 2);
+            const double odd = __shfl_sync(ALL_LANES, lane_sum(dots[1][k], team, WARP), lane / 2);
+            dots[0][k] = lane >= 2 * team ? 0 : lane % 2 ? odd : even;
         }
     }
-    if (dots.with && grid_sum(dot, width, block_sums, blockIdx.x, gridDim.x) && !halted)
-        dots_store(dots, batch, column, dot);
+}
+
+template <class M, int BLOCKS, bool LONG>
+static __global__ void __launch_bounds__(BLOCK, BLOCKS)
+    product_kernel(Batch batch, Sliced m, const Slice *first, unsigned count, int direction, Product p,
+                   Dots dots, double *block_sums) {
+    constexpr int B = M::B, C = M::C;
+    constexpr bool READS_EARLY = B * C == 1; /* there are registers for it, and the slices are short */
+    const M thread{m, C == 1 ? 0 : batch.log2_width};
+    const unsigned warp = blockIdx.x * (BLOCK / WARP) + threadIdx.x / WARP,
+                   stride = gridDim.x * (BLOCK / WARP) >> thread.log2_team;
+    const int first_slot = (warp & (thread.team - 1)) * (WARP >> thread.log2_team),
+              slot = first_slot + (thread.lane >> thread.log2_team);
+    const auto slice_at = [&](unsigned k) {
+        return Fetched(first + (Offset)(int)MIN(k, count - 1) * direction);
+    };
+    Fetched next = slice_at(warp >> thread.log2_team);
+    await_earlier_kernels();
+    bool live[C];
+#pragma unroll
+    for (int c = 0; c < C; c++) live[c] = !batch_halted(batch, thread.column + c);
+    if (!__any_sync(ALL_LANES, live[0] || live[C - 1])) return;
+
+    double dot[C][2] = {};
+    for (unsigned k = warp >> thread.log2_team; k < count; k += stride) {
+        const Slice s = next.slice();
+        next = slice_at(k + stride);
+        const int lanes = 1 << s.log2_lanes, row = slot >> s.log2_lanes;
+        if (C > 1 && first_slot & (lanes - 1)) continue; /* the row's first warp does all of it */
+        const unsigned node = s.first_row + row;
+        const bool writes = !(slot & (lanes - 1)) && row < s.rows;
+        Terms terms;
+        double sum[C][B] = {}, with[B];
+        const auto read_own = [&](int c) {
+            terms_read(B, &p, node, thread.log2_width, thread.column + c, &terms);
+#pragma unroll
+            for (int r = 0; r < B; r++)
+                with[r] =
+                    dots.with ? dots.with[element_of(B, node, r, thread.log2_width, thread.column + c)] : 0;
+        };
+        if (READS_EARLY && writes) read_own(0);
+        if (LONG && slice_is_long(s, m.packing))
+            thread.add_long_row(s, p.x, sum);
+        else
+            thread.add_row(s, 0, s.steps, slot, lanes, p.x, sum);
+        for (int distance = thread.team; distance < MIN(thread.team * lanes, WARP); distance *= 2)
+#pragma unroll
+            for (int e = 0; e < C * B; e++)
+                sum[e / B][e % B] += __shfl_xor_sync(ALL_LANES, sum[e / B][e % B], distance);
+#pragma unroll
+        for (int c = 0; c < C; c++) {
+            if (!writes || (C > 1 && !live[c])) continue;
+            if (!READS_EARLY) read_own(c);
+#pragma unroll
+            for (int r = 0; r < B; r++) {
+                const double y = terms_total(B, &p, &terms, r, sum[c][r]);
+                p.y[element_of(B, node, r, thread.log2_width, thread.column + c)] = y;
+                dot[c][0] += with[r] * y, dot[c][1] += y * y;
+            }
+        }
+    }
+    if (!dots.with) return;
+    spread_dots(dot, thread.team);
+    if (grid_sum(dot[0], 1 << thread.log2_width, block_sums, blockIdx.x, gridDim.x) &&
+        (C == 1 || !batch_halted(batch, threadIdx.x)))
+        dots_store(dots, batch, threadIdx.x, dot[0]);
 }
 
 void sliced_product_on_gpu(const Sliced *m, const Batch *batch, const Product *p, const Dots *dots,
                            Offset first, Offset end) {
     Device *device = batch->device;
-    with_storage_of(m, [&](auto block, auto value) {
-        constexpr int B = decltype(block)::value;
-        const auto kernel = batch->log2_width ? product_kernel<B, decltype(value), true>
-                                              : product_kernel<B, decltype(value), false>;
-        const Offset blocks = MAX(1, divide_up((end - first) << batch->log2_width, BLOCK / WARP));
+    const bool many = batch->log2_width > 0, downward = gpu_turn(device);
+    const auto run = [&](auto kernel) {
+        const Offset blocks = divide_up((end - first) << MAX(batch->log2_width - 1, 0), BLOCK / WARP);
         launch(device, kernel, {gpu_resident_blocks(device, (const void *)kernel, BLOCK, blocks)}, *batch, *m,
-               first, end - first, gpu_turn(device), *p, dots ? *dots : Dots{}, device->gpu->block_sums);
+               m->slice + (downward ? end - 1 : first), end - first, downward ? -1 : 1, *p,
+               dots ? *dots : Dots{}, device->gpu->block_sums);
+    };
+    with_storage_of(m, [&](auto block, auto value) {
+        using Value = decltype(value);
+        constexpr int B = decltype(block)::value, STEPS = B == 1   ? 8
+                                                          : B == 2 ? 2
+                                                                   : sizeof(double) / sizeof(Value);
+        using One = Multiplier<B, Value, STEPS, 1>;
+        using Many = Multiplier<B, Value, B == 1 ? 4 : B == 2 ? 2 : 1, 2>;
+        if constexpr (B == 1) {
+            if (m->window_sums) {
+                launch(device, many ? window_kernel<Many> : window_kernel<One>,
+                       {divide_up(m->entries / WINDOW_STEPS, BLOCK)}, batch->log2_width, *m, p->x);
+                return run(many ? product_kernel<Many, 3, true> : product_kernel<One, 3, true>);
+            }
+            if (!many && m->entries <= TUNE("K_SHORT", 4) * m->slices * SLOTS)
+                return run(product_kernel<Multiplier<1, Value, 4, 1>, 5, false>);
+        }
+        run(many ? product_kernel < Many, B == 1 ? 4 : 3, false > : product_kernel<One, 4, false>);
     });
 }

@@ -3,10 +3,11 @@
 KERNEL Offset tile_of(Offset position, Offset nodes, Offset tiles) { return position * tiles / nodes; }
 
 /* span[2 tile] and span[2 tile + 1] become the greatest level and the complement of the least. */
-MAP_KERNEL(span_levels, Levels levels, const Index *order, Offset nodes, Offset tiles, Offset *span) {
-    const Index level = levels.of_node[permuted(order, i)];
-    atomic_max(span + 2 * tile_of(i, nodes, tiles), level);
-    atomic_max(span + 2 * tile_of(i, nodes, tiles) + 1, levels.count - level);
+MAP_KERNEL(span_levels, Levels levels, const Index *order, Offset nodes, Offset tiles, Offset samples,
+           Offset *span) {
+    const Offset position = i * nodes / samples, tile = tile_of(position, nodes, tiles);
+    const Index level = levels.of_node[permuted(order, position)];
+    atomic_max(span + 2 * tile, level), atomic_max(span + 2 * tile + 1, levels.count - level);
 }
 
 MAP_KERNEL(key_by_stage, Levels levels, const Index *order, Offset nodes, Offset tiles, uint64_t *key) {
@@ -57,7 +58,8 @@ static Choice tiling(Device *device, Pattern graph, int block, Levels levels, co
         Holding *mark = scratch_mark(device);
         Offset *span = DEVICE_ZEROS(&device->scratch, Offset, 2LL * tiles),
                *seen = HOST_NEW(&device->scratch, Offset, 2LL * tiles);
-        MAP(device, span_levels, graph.rows, levels, order, graph.rows, tiles, span);
+        const Offset samples = MIN(graph.rows, 61LL * tiles);
+        MAP(device, span_levels, samples, levels, order, graph.rows, tiles, samples, span);
         device_fetch(device, seen, span, 2 * sizeof *span * tiles);
         segments = 0;
         for (Offset tile = 0; tile < tiles; tile++)

@@ -1,5 +1,6 @@
 /* Packs a pattern and its values into slices. */
 #include "sliced.h"
+#include "block.h"
 
 enum { SLICE_COST = 64 }; /* a slice's fixed work, in entries */
 
@@ -27,145 +28,187 @@ KERNEL Index group_start(Groups groups, Index rows, Offset group) {
 }
 
 typedef struct {
-    Offset slices, steps, entries;
+    Offset slices, grains;
 } Extent;
 
-/* Cuts rows [first, end) into slices of that many lanes a row, which follow `at`. Writes them out if
- * `slice` is given, and returns where they end. */
-KERNEL Extent cut_group(Pattern p, Part part, Index first, Index end, int log2_lanes, Extent at,
-                        Slice *slice) {
+/* Cuts rows [first, end) into slices of that many lanes a row, which follow `at`, and returns where they
+ * end. Given `pilots`, writes them out, with each one's longest row: its columns are the bases. */
+KERNEL Extent cut_group(Pattern p, Sliced m, Index first, Index end, int log2_lanes, Extent at,
+                        uint8_t *pilots) {
     for (Offset row = first; row < end; row += SLOTS >> log2_lanes) {
-        const int rows = (int)MIN(SLOTS >> log2_lanes, end - row);
+        const int rows = (int)MIN(SLOTS >> log2_lanes, end - row), log2_grain = m.packing.log2_grain;
         Index longest = 0, pilot = 0;
         for (int r = 0; r < rows; r++) {
-            const Index length = part_length(p, part, row + r);
+            const Index length = part_length(p, m.part, row + r);
             if (length > longest) longest = length, pilot = r;
         }
         const Index steps = (Index)((longest + (1LL << log2_lanes) - 1) >> log2_lanes);
-        const Slice s = {at.entries,          at.steps,       (Index)row,     steps, (uint8_t)rows,
-                         (uint8_t)log2_lanes, (uint8_t)pilot, log2_lanes > 0, 0};
-        if (slice) slice[at.slices] = s;
-        at.slices++, at.steps += steps, at.entries += (Offset)steps * slice_slots(s);
+        const Slice s = {(uint32_t)at.grains, (Index)row,          steps,
+                         (uint8_t)rows,       (uint8_t)log2_lanes, {0, m.packing.whole_columns}};
+        if (pilots) m.slice[at.slices] = s, pilots[at.slices] = (uint8_t)pilot;
+        at.slices++, at.grains += (Offset)steps * (slice_stride(s, log2_grain) >> log2_grain);
     }
     return at;
 }
 
+typedef struct {
+    Extent extent;
+    Offset longest_row;
+} Totals;
+
 /* The fewest lanes that keep within max_steps, or more where that saves enough padding. */
-MAP_KERNEL(choose_lanes, Pattern p, Part part, int area, Groups groups, Index max_steps, uint8_t *log2_lanes,
-           Offset *extents) {
+MAP_KERNEL(choose_lanes, Pattern p, Sliced m, Groups groups, uint8_t *log2_lanes, Offset *extents,
+           Totals *totals) {
     const Index first = group_start(groups, p.rows, i), end = group_start(groups, p.rows, i + 1);
+    const Offset area = (Offset)m.block * m.block, grain = 1 << m.packing.log2_grain;
     Offset longest = 0, needed = 0;
     for (Index row = first; row < end; row++) {
-        const Index length = part_length(p, part, row);
+        const Index length = part_length(p, m.part, row);
         longest = MAX(longest, length), needed += length;
     }
     int chosen = 0;
-    while (1 << chosen < SLOTS && longest > (Offset)max_steps << chosen) chosen++;
-    const Extent none = {0, 0, 0};
-    Extent best = cut_group(p, part, first, end, chosen, none, NULL);
+    while (chosen < LOG2_SLOTS && longest > (Offset)m.packing.max_steps << chosen) chosen++;
+    const Extent none = {0, 0};
+    Extent best = cut_group(p, m, first, end, chosen, none, NULL);
     for (int more = chosen + 1;
-         1 << more <= SLOTS && (best.entries - needed) * area > SLICE_COST * best.slices; more++) {
-        const Extent other = cut_group(p, part, first, end, more, none, NULL);
-        if ((best.entries - other.entries) * area > SLICE_COST * (other.slices - best.slices))
+         more <= LOG2_SLOTS && (best.grains * grain - needed) * area > SLICE_COST * best.slices; more++) {
+        const Extent other = cut_group(p, m, first, end, more, none, NULL);
+        if ((best.grains - other.grains) * grain * area > SLICE_COST * MAX(other.slices - best.slices, 1))
             best = other, chosen = more;
     }
     log2_lanes[i] = (uint8_t)chosen;
-    extents[i] = best.slices, extents[groups.count + i] = best.steps,
-    extents[2LL * groups.count + i] = best.entries;
+    extents[i] = best.slices, extents[groups.count + i] = best.grains;
+    if (longest > (Offset)WINDOW_STEPS * SLOTS) atomic_max(&totals->longest_row, longest);
 }
 
-/* The three counts were scanned as one array. */
+/* The two counts were scanned as one array. */
 KERNEL Extent extent_before(const Offset *scanned, Offset count, Offset group) {
-    const Extent at = {scanned[group], scanned[count + group] - scanned[count],
-                       scanned[2 * count + group] - scanned[2 * count]};
+    const Extent at = {scanned[group], scanned[count + group] - scanned[count]};
     return at;
 }
 
-MAP_KERNEL(total_extent, const Offset *scanned, Offset count, Extent *total) {
-    *total = extent_before(scanned, count, count);
+MAP_KERNEL(total_extent, const Offset *scanned, Offset count, Totals *totals) {
+    totals->extent = extent_before(scanned, count, count);
 }
 
-MAP_KERNEL(write_slices, Pattern p, Sliced m, Groups groups, const uint8_t *log2_lanes,
-           const Offset *scanned) {
+MAP_KERNEL(write_slices, Pattern p, Sliced m, Groups groups, const uint8_t *log2_lanes, const Offset *scanned,
+           uint8_t *pilots) {
     m.group_slice[i] = scanned[i];
     if (i == groups.count) return;
-    cut_group(p, m.part, group_start(groups, p.rows, i), group_start(groups, p.rows, i + 1), log2_lanes[i],
-              extent_before(scanned, groups.count, i), m.slice);
+    cut_group(p, m, group_start(groups, p.rows, i), group_start(groups, p.rows, i + 1), log2_lanes[i],
+              extent_before(scanned, groups.count, i), pilots);
 }
 
-MAP_KERNEL(write_columns, Pattern p, Sliced m) {
+/* A slot's row, which is empty in the padding. */
+KERNEL Stretch slot_stretch(Pattern p, Part part, Slice s, int slot) {
+    const Stretch none = {0, 0, 0};
+    return slot < slice_slots(s) ? stretch_of(p, part, s.first_row + (slot >> s.log2_lanes)) : none;
+}
+
+KERNEL Offset slot_entry(Slice s, int slot, Offset step) {
+    return (step << s.log2_lanes) + (slot & ((1 << s.log2_lanes) - 1));
+}
+
+/* A first pass notes how each slice's columns can be stored, and a second stores them. */
+MAP_KERNEL(write_columns, Pattern p, Sliced m, const uint8_t *pilots, bool store) {
     Slice *slice = m.slice + i / SLOTS;
-    const int slot = (int)(i % SLOTS), log2_lanes = slice->log2_lanes, slots = slice->rows << log2_lanes;
-    if (slot >= slots) return;
-    const Stretch own = stretch_of(p, m.part, slice->first_row + (slot >> log2_lanes));
-    const Stretch pilot = stretch_of(p, m.part, slice->first_row + slice->pilot);
-    const Offset first_entry = slice->first_entry, first_step = slice->first_step, steps = slice->steps;
-    bool irregular = false, wide = false;
-    for (Offset step = 0; step < steps; step++) {
-        const Offset k = (step << log2_lanes) + (slot & ((1 << log2_lanes) - 1));
-        const Index base = p.column[stretch_entry(pilot, step << log2_lanes)];
-        const Offset distance = k < own.length ? (Offset)p.column[stretch_entry(own, k)] - base : 0;
-        const int16_t low = (int16_t)distance;
-        m.low[first_entry + step * slots + slot] = low;
-        m.high[first_entry + step * slots + slot] = (int16_t)((distance - low) >> 16);
-        if (slot == 0) m.base[first_step + step] = base;
-        irregular |= distance != slot, wide |= distance != low;
+    const Slice s = {slice->first, slice->first_row, slice->steps, slice->rows, slice->log2_lanes, {0, 0}};
+    const int slot = (int)(i % SLOTS), stride = slice_stride(s, m.packing.log2_grain);
+    const bool whole = store && slice->note[NOTE_WHOLE];
+    if (slot >= stride || (store && !whole && !slice->note[NOTE_IRREGULAR])) return;
+    const Stretch own = slot_stretch(p, m.part, s, slot),
+                  pilot = stretch_of(p, m.part, s.first_row + pilots[i / SLOTS]);
+    Index *stored = m.column + slice_first_entry(s, m.packing.log2_grain);
+    bool irregular = false, far = false;
+    for (Offset step = 0; step < s.steps; step++) {
+        const Offset k = slot_entry(s, slot, step);
+        const Index base = p.column[stretch_entry(pilot, step << s.log2_lanes)];
+        const Index column = k < own.length ? p.column[stretch_entry(own, k)] : base,
+                    distance = column - base;
+        irregular |= distance != slot, far |= distance != (Distance)distance;
+        if (whole)
+            stored[step * stride + slot] = column;
+        else if (store)
+            ((Distance *)stored)[step * stride + slot] = (Distance)distance;
+        else if (slot == 0)
+            m.base[s.first + step] = base;
     }
-    if (irregular) slice->irregular = 1;
-    if (wide) slice->wide = 1;
+    if (!store && irregular) slice->note[NOTE_IRREGULAR] = 1;
+    if (!store && far) slice->note[NOTE_WHOLE] = 1;
+}
+
+KERNEL void write_slot(int b, Matrix a, Sliced m, Slice s, int slot) {
+    const Stretch own = slot_stretch(a.pattern, m.part, s, slot);
+    for (Offset step = 0; step < s.steps; step++) {
+        const Offset k = slot_entry(s, slot, step);
+        double value[MAX_BLOCK_AREA];
+        for (int within = 0; within < b * b; within++)
+            value[within] = k < own.length ? a.value[stretch_entry(own, k) * b * b + within] : 0;
+        for (int within = 0; within < b * b; within++) {
+            const Offset at = slice_value_at(s, m.packing.log2_grain, b * b, step, within) + slot;
+            if (m.single)
+                ((float *)m.value)[at] = (float)value[within];
+            else
+                ((double *)m.value)[at] = value[within];
+        }
+    }
 }
 
 MAP_KERNEL(write_values, Matrix a, Sliced m) {
     const Slice s = m.slice[i / SLOTS];
-    const int slot = (int)(i % SLOTS), area = a.block * a.block;
-    if (slot >= slice_slots(s)) return;
-    const Stretch own = stretch_of(a.pattern, m.part, s.first_row + (slot >> s.log2_lanes));
-    for (Offset step = 0; step < s.steps; step++) {
-        const Offset k = (step << s.log2_lanes) + (slot & ((1 << s.log2_lanes) - 1));
-        for (int within = 0; within < area; within++) {
-            const double value = k < own.length ? a.value[stretch_entry(own, k) * area + within] : 0;
-            const Offset at = slice_value_at(s, area, step, within, slot);
-            if (m.single)
-                ((float *)m.value)[at] = (float)value;
-            else
-                ((double *)m.value)[at] = value;
-        }
-    }
+    const int slot = (int)(i % SLOTS);
+    if (slot < slice_stride(s, m.packing.log2_grain)) WITH_BLOCK(a.block, write_slot, a, m, s, slot);
 }
 
 #if HOST_CODE
 
-void sliced_create(Arena *arena, Sliced *m, Pattern p, int block, Part part, Groups groups, Index max_steps) {
+/* Returns the length of the longest row, or 0 if none is long. */
+static Offset lay_out(Arena *arena, Sliced *m, Pattern p, Groups groups) {
     Device *device = arena->device;
     Holding *mark = scratch_mark(device);
     if (!groups.start) groups.count = (Index)divide_up(p.rows, SLOTS);
     uint8_t *log2_lanes = DEVICE_NEW(&device->scratch, uint8_t, groups.count);
-    Offset *extents = DEVICE_NEW(&device->scratch, Offset, 3LL * groups.count + 1);
-    Extent *summed = DEVICE_NEW(&device->scratch, Extent, 1), total;
-    MAP(device, choose_lanes, groups.count, p, part, block * block, groups, max_steps, log2_lanes, extents);
-    device_scan(device, extents, 3LL * groups.count + 1);
+    Offset *extents = DEVICE_NEW(&device->scratch, Offset, 2LL * groups.count + 1);
+    Totals *summed = DEVICE_ZEROS(&device->scratch, Totals, 1), totals;
+    MAP(device, choose_lanes, groups.count, p, *m, groups, log2_lanes, extents, summed);
+    device_scan(device, extents, 2LL * groups.count + 1);
     MAP(device, total_extent, 1, extents, groups.count, summed);
-    device_fetch(device, &total, summed, sizeof total);
+    device_fetch(device, &totals, summed, sizeof totals);
+    if (totals.extent.grains > UINT32_MAX)
+        device_fail(device, KRYSP_OUT_OF_MEMORY, "a matrix or a factor has more than 3e10 entries");
 
-    *m = (Sliced){
-        .rows = p.rows, .block = block, .part = part, .slices = total.slices, .entries = total.entries};
-    m->slice = DEVICE_NEW(arena, Slice, total.slices);
+    m->slices = totals.extent.slices, m->entries = totals.extent.grains << m->packing.log2_grain;
+    m->slice = DEVICE_NEW(arena, Slice, m->slices);
     m->group_slice = DEVICE_NEW(arena, Offset, groups.count + 1LL);
-    m->base = DEVICE_NEW(arena, Index, total.steps);
-    m->low = DEVICE_NEW(arena, int16_t, total.entries);
-    m->high = DEVICE_NEW(arena, int16_t, total.entries);
-    MAP(device, write_slices, groups.count + 1LL, p, *m, groups, log2_lanes, extents);
-    MAP(device, write_columns, m->slices * SLOTS, p, *m);
+    m->column = DEVICE_NEW(arena, Index, m->entries);
+    uint8_t *pilots = DEVICE_NEW(&device->scratch, uint8_t, m->slices);
+    MAP(device, write_slices, groups.count + 1LL, p, *m, groups, log2_lanes, extents, pilots);
+    if (!m->packing.whole_columns) {
+        m->base = DEVICE_NEW(arena, Index, totals.extent.grains);
+        MAP(device, write_columns, m->slices * SLOTS, p, *m, pilots, false);
+    }
+    MAP(device, write_columns, m->slices * SLOTS, p, *m, pilots, true);
     scratch_release(device, mark);
+    return totals.longest_row;
 }
 
-/* A small matrix spreads its rows over more lanes, until the GPU is full. */
+void sliced_create(Arena *arena, Sliced *m, Pattern p, int block, Part part, Groups groups, Packing packing) {
+    *m = (Sliced){.rows = p.rows, .block = block, .part = part, .packing = packing};
+    lay_out(arena, m, p, groups);
+}
+
+/* A small matrix spreads its rows over more lanes, until the GPU is full. It stays in cache, so its
+ * columns are left whole. */
 void sliced_create_for_product(Arena *arena, Sliced *m, Pattern p, int block, Part part) {
     const Device *device = arena->device;
     const Offset steps_to_fill = p.entries / (1024LL * device->processors),
                  fewest = block == 1 ? TUNE("K_STEPS", 8) : 2;
-    const Index max_steps = device->gpu ? (Index)MIN(MAX(steps_to_fill, fewest), 256) : INT32_MAX;
-    sliced_create(arena, m, p, block, part, (Groups){0}, max_steps);
+    const Packing for_gpu = {(Index)MIN(MAX(steps_to_fill, fewest), 256), LOG2_SLOTS, steps_to_fill < fewest};
+    *m = (Sliced){
+        .rows = p.rows, .block = block, .part = part, .packing = device->gpu ? for_gpu : cpu_packing()};
+    const Slice longest = {.steps = (Index)divide_up(lay_out(arena, m, p, (Groups){0}), SLOTS)};
+    if (block == 1 && slice_is_long(longest, m->packing))
+        m->window_sums = DEVICE_NEW(arena, double, m->entries / SLOTS / WINDOW_STEPS * MAX_WIDTH);
 }
 
 void sliced_fill(Arena *arena, Sliced *m, const Matrix *a, bool single) {

@@ -1,34 +1,84 @@
-/* How a GPU thread reads its slot of a slice. */
+/* How a GPU thread reads its slot of a slice. These kernels are bound by the instructions that they
+ * issue almost as much as by memory, so strides are constants wherever they can be. */
 #pragma once
 #include "sliced.h"
 
-/* Up to STEPS entries of one slot, in registers. All their loads are in flight together. */
-template <int B, class Value, int STEPS> struct Entries {
-    Index column[STEPS];
-    Value value[STEPS][B * B];
-    int count;
+/* A slice that is fetched ahead. Taking it apart waits for the load, so that is left until it is used. */
+struct Fetched {
+    int4 words;
 
-    /* The matrix passes through once, so it is marked to leave the cache before the vectors do. */
+    __device__ __forceinline__ explicit Fetched(const Slice *at) : words(__ldg((const int4 *)at)) {}
+    __device__ __forceinline__ Slice slice() const {
+        int w = words.w;
+        asm volatile("" : "+r"(w));
+        return {(uint32_t)words.x, words.y,           words.z,
+                (uint8_t)w,        (uint8_t)(w >> 8), {(uint8_t)(w >> 16), (uint8_t)(w >> 24)}};
+    }
+};
+
+/* first + count * bytes, in one instruction. */
+template <class T> static __device__ __forceinline__ T *advanced(T *first, unsigned count, unsigned bytes) {
+    asm("mad.wide.u32 %0, %1, %2, %0;" : "+l"(first) : "r"(count), "r"(bytes));
+    __builtin_assume(__isGlobal(first));
+    return first;
+}
+
+/* Unknown r of a node, in one column of a vector. */
+template <int B, class Number>
+static __device__ __forceinline__ Number *element_at(Number *vector, int log2_width, int column, Index node,
+                                                     int r) {
+    return advanced(vector + column, node, B * sizeof(Number) << log2_width) + (r << log2_width);
+}
+
+template <int VALUE> struct Constant { static constexpr int value = VALUE; };
+
+/* Calls run(Constant<count>), for a count from 1 to MOST. With the count a constant, no load needs a guard.
+ */
+template <int MOST, int LEAST = 1, class Run>
+static __device__ __forceinline__ void with_count(int count, Run run) {
+    constexpr int MIDDLE = (LEAST + MOST) / 2;
+    if constexpr (LEAST == MOST)
+        run(Constant<MOST>());
+    else if (count <= MIDDLE)
+        with_count<MIDDLE, LEAST>(count, run);
+    else
+        with_count<MOST, MIDDLE + 1>(count, run);
+}
+
+/* N entries of one slot, in registers. All their loads are in flight together. The matrix passes through
+ * once, so it is marked to leave the cache before the vectors do. */
+template <int B, class Value, int N> struct Entries {
+    Index column[N];
+    Value value[N][B * B];
+
+    __device__ __forceinline__ void load_values(const Value *first, int stride) {
+#pragma unroll
+        for (int e = 0; e < N * B * B; e++) value[e / (B * B)][e % (B * B)] = __ldcs(first + e * stride);
+    }
+
+    __device__ __forceinline__ void load_columns(const Index *first, int stride) {
+#pragma unroll
+        for (int k = 0; k < N; k++) column[k] = __ldcs(first + k * stride);
+    }
+
+    /* Where a grain is a whole step. */
     __device__ __forceinline__ void load(const Sliced &m, const Slice &s, Index step, int slot) {
-        const int slots = slice_slots(s);
-        const Offset entry = s.first_entry + (Offset)step * slots + slot;
-        const Value *values = (const Value *)m.value + slice_value_at(s, B * B, step, 0, slot);
-        const Index *base = m.base + s.first_step + step;
-        count = slot < slots ? s.steps - step : 0;
-        int low[STEPS], high[STEPS];
+        load_values(advanced((const Value *)m.value + slot, s.first + step, SLOTS * B * B * sizeof(Value)),
+                    SLOTS);
+        if (s.note[NOTE_WHOLE])
+            return load_columns(advanced(m.column + slot, s.first + step, SLOTS * sizeof(Index)), SLOTS);
+        const Index *base = m.base + (s.first + step);
 #pragma unroll
-        for (int k = 0; k < STEPS; k++) {
-            column[k] = k < count ? __ldg(base + k) : 0;
-            low[k] = k < count && s.irregular ? __ldcs(m.low + entry + k * slots) : slot;
-            high[k] = k < count && s.wide ? __ldcs(m.high + entry + k * slots) : 0;
+        for (int k = 0; k < N; k++) column[k] = __ldg(base + k);
+        if (s.note[NOTE_IRREGULAR]) {
+            const short *distance = advanced((const short *)m.column + slot, s.first, SLOTS * sizeof(Index));
+            distance = advanced(distance, step, SLOTS * sizeof(short));
+#pragma unroll
+            for (int k = 0; k < N; k++) column[k] += __ldcs(distance + k * SLOTS);
+        } else {
+#pragma unroll
+            for (int k = 0; k < N; k++) column[k] += slot;
         }
-#pragma unroll
-        for (int k = 0; k < STEPS; k++)
-#pragma unroll
-            for (int within = 0; within < B * B; within++)
-                value[k][within] = k < count ? __ldcs(values + (k * B * B + within) * slots) : 0;
-#pragma unroll
-        for (int k = 0; k < STEPS; k++) column[k] = slice_column(column[k], low[k], high[k]);
     }
 
     /* sum += entry k times x */
@@ -37,8 +87,6 @@ template <int B, class Value, int STEPS> struct Entries {
         for (int within = 0; within < B * B; within++) sum[within / B] += value[k][within] * x[within % B];
     }
 };
-
-template <int VALUE> struct Constant { static constexpr int value = VALUE; };
 
 /* Calls run(Constant<block>, Value) for the matrix's block size and value type. */
 template <class Run> void with_storage_of(const Sliced *m, Run run) {

@@ -1,49 +1,70 @@
 /* The storage of every sparse product and triangular solve: slices of rows, one warp's work each.
  *
  * A slice has up to 32 slots, and each of its rows takes `lanes` neighbouring ones. Entry k of a row
- * is in step k / lanes, and a step's entries lie side by side. Columns are stored as distances from
- * one base a step: not at all where they follow the rows, else in 16 bits, else in 32. Padding has
- * the value 0 and the base column, which some row of the slice really uses. */
+ * is in step k / lanes, and a step's entries lie side by side, padded to whole grains. Columns are
+ * stored as distances from one base a step: not at all where they follow the slots, else in 16 bits;
+ * failing that they are stored whole. Padding has the value 0 and the base column, which some row of
+ * the slice really uses. */
 #pragma once
 #include "matrix.h"
 #include "operator.h"
 
 C_BEGIN
 
-enum { SLOTS = 32 };
+enum { LOG2_SLOTS = 5, SLOTS = 1 << LOG2_SLOTS, WINDOW_STEPS = 16 };
 
 typedef enum { PART_ALL, PART_OFF_DIAGONAL, PART_LOWER, PART_UPPER } Part; /* the triangles are strict */
 
 typedef struct __attribute__((aligned(16))) {
-    Offset first_entry, first_step;
+    uint32_t first; /* grain; also the place of its first base */
     Index first_row, steps;
     uint8_t rows, log2_lanes;
-    uint8_t pilot;           /* its longest row, whose columns are the bases */
-    uint8_t irregular, wide; /* it needs the low, and the high, halves of the distances */
+    uint8_t note[2]; /* see below; where all columns are whole, the owner may keep its own */
 } Slice;
+
+enum { NOTE_IRREGULAR, NOTE_WHOLE }; /* its distances are not its slots; nor do they fit 16 bits */
+
+typedef struct {
+    Index max_steps; /* in a slice, where 32 lanes allow it */
+    int log2_grain;  /* a product on the GPU needs LOG2_SLOTS */
+    bool whole_columns;
+} Packing;
+
+KERNEL Packing cpu_packing(void) {
+    const Packing packing = {INT32_MAX, 3, false};
+    return packing;
+}
 
 typedef struct {
     Index rows; /* of blocks */
     int block;
     Part part;
+    Packing packing;
     bool single; /* values are floats */
     Offset slices, entries;
     Slice *slice;
     Offset *group_slice; /* the first slice of each group of rows */
-    Index *base;
-    int16_t *low, *high;
+    Index *base, *column;
+    double *window_sums;          /* if a row is too long for one warp: see product.cu */
     void *value, *value_store[2]; /* in use; allocated so far, as doubles and as floats */
 } Sliced;
 
 KERNEL int slice_slots(Slice s) { return s.rows << s.log2_lanes; }
+KERNEL int slice_stride(Slice s, int log2_grain) {
+    return (slice_slots(s) + (1 << log2_grain) - 1) & -(1 << log2_grain);
+}
+KERNEL Offset slice_first_entry(Slice s, int log2_grain) { return (Offset)s.first << log2_grain; }
 
-/* Of element `within` of a block. */
-KERNEL Offset slice_value_at(Slice s, int area, Offset step, int within, int slot) {
-    return s.first_entry * area + (step * area + within) * slice_slots(s) + slot;
+/* Of element `within` of a block, in slot 0. */
+KERNEL Offset slice_value_at(Slice s, int log2_grain, int area, Offset step, int within) {
+    return slice_first_entry(s, log2_grain) * area + (step * area + within) * slice_stride(s, log2_grain);
 }
 
-KERNEL Index slice_column(Index base, int low, int high) {
-    return (Index)((uint32_t)base + low + ((uint32_t)high << 16));
+/* Distances take the first half of the room for a slice's columns. */
+typedef int16_t __attribute__((may_alias)) Distance;
+
+KERNEL bool slice_is_long(Slice s, Packing packing) {
+    return s.steps > 2 * WINDOW_STEPS && s.steps / 2 > packing.max_steps;
 }
 
 /* Runs of at most 32 rows that slices do not cross. With start NULL, every 32 rows make one. */
@@ -52,9 +73,8 @@ typedef struct {
     Index *start;
 } Groups;
 
-/* Lays out `part` of the pattern, with at most `max_steps` in a slice where 32 lanes allow it.
- * A part other than PART_ALL needs pattern_find_diagonal. */
-void sliced_create(Arena *arena, Sliced *m, Pattern p, int block, Part part, Groups groups, Index max_steps);
+/* Lays out `part` of the pattern. A part other than PART_ALL needs pattern_find_diagonal. */
+void sliced_create(Arena *arena, Sliced *m, Pattern p, int block, Part part, Groups groups, Packing packing);
 
 /* The same with the settings that suit a product. */
 void sliced_create_for_product(Arena *arena, Sliced *m, Pattern p, int block, Part part);
@@ -76,17 +96,26 @@ KERNEL Offset element_of(int b, Offset node, int r, int log2_width, int column) 
     return ((node * b + r) << log2_width) + column;
 }
 
-/* The terms other than M x, for one node. */
-KERNEL void product_terms(int b, const Product *p, Offset node, int log2_width, int column, double *term) {
-    double add[MAX_BLOCK];
-    for (int r = 0; r < b; r++) add[r] = p->add ? p->add[element_of(b, node, r, log2_width, column)] : 0;
+/* What one node's terms other than M x are made of. Reading is apart from adding, so that a GPU thread
+ * need not wait in between. */
+typedef struct {
+    double add[MAX_BLOCK], g[MAX_BLOCK_AREA], also[MAX_BLOCK];
+} Terms;
+
+KERNEL void terms_read(int b, const Product *p, Offset node, int log2_width, int column, Terms *t) {
     for (int r = 0; r < b; r++) {
-        term[r] = p->add_blocks ? 0 : add[r];
-        for (int k = 0; k < b && p->add_blocks; k++)
-            term[r] += p->add_blocks[(node * b + r) * b + k] * add[k];
-        term[r] *= p->beta;
-        if (p->also) term[r] += p->gamma * p->also[element_of(b, node, r, log2_width, column)];
+        const Offset i = element_of(b, node, r, log2_width, column);
+        t->add[r] = p->add ? p->add[i] : 0, t->also[r] = p->also ? p->also[i] : 0;
     }
+    for (int k = 0; k < b * b; k++) t->g[k] = p->add_blocks ? p->add_blocks[node * b * b + k] : 1;
+}
+
+/* Unknown r of y, given that of M x. */
+KERNEL double terms_total(int b, const Product *p, const Terms *t, int r, double product) {
+    double added = t->g[r * b + r] * t->add[r];
+    for (int k = 0; k < b && p->add_blocks; k++)
+        if (k != r) added += t->g[r * b + k] * t->add[k];
+    return p->alpha * product + (p->beta * added + p->gamma * t->also[r]);
 }
 
 void sliced_product(const Sliced *m, const Batch *batch, const Product *p, const Dots *dots);

@@ -20,7 +20,7 @@ static const char *preconditioner_name(int index) {
     return preconditioner_at(index) ? preconditioner_at(index)->name : NULL;
 }
 
-static const char *const orderings[] = {"auto", "natural", "rcm", "color", NULL};
+static const char *const orderings[] = {"auto", "natural", "rcm", "color", "cyclic", NULL};
 static const char *const no_yes[] = {"no", "yes", NULL};
 
 #define AT(field) .offset = offsetof(Options, field)
