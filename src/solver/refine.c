@@ -248,7 +248,7 @@ static int iterations_spent(const Refinement *f) {
     return spent;
 }
 
-/* Runs a choice to its limit, and on to the next limit while it keeps gaining as many digits as it lacks. */
+/* Runs a choice to its limit, and on to the next limit if it has just gained twice the digits that it lacks. */
 static void run_choice(Refinement *f, const Ladder *ladder, int limit) {
     const int most = f->solver->options.max_iterations;
     for (;; limit = strategy_limit(ladder, limit, most)) {
@@ -258,7 +258,7 @@ static void run_choice(Refinement *f, const Ladder *ladder, int limit) {
         const unsigned slow = columns_with(f, KRYSP_ITERATION_LIMIT);
         if (!slow || slow != unconverged_columns(f) || limit == most) return;
         for (int column = 0; column < f->count; column++)
-            if (slow >> column & 1 && !(pow(f->verdict[column].excess, 2) <= excess[column])) return;
+            if (slow >> column & 1 && !(pow(f->verdict[column].excess, 3) <= excess[column])) return;
         for (int column = 0; column < f->count; column++)
             if (slow >> column & 1) f->verdict[column].reason = KRYSP_UNSOLVED;
     }

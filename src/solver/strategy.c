@@ -89,7 +89,7 @@ static void plan_methods(Planner *plan) {
 static int iterations_worth_fill(const Planner *plan) {
     const double entries = (double)plan->p->matrix.pattern.entries;
     const double iteration = plan->gpu ? 12 + 1.5e-5 * entries : 2e-3 * entries;
-    return (int)(150 + fmax(0.3 * entries / fmax(iteration, 1), 3 * sqrt(plan->rows)));
+    return (int)(150 + fmax(0.3 * entries / fmax(iteration, 1), sqrt(plan->rows)));
 }
 
 /* Of those that the device builds from the matrix's own pattern, the one that is seldom far from best. */
