@@ -79,7 +79,9 @@ DEVICE_TEST(columns_climb_the_ladder_together) {
 DEVICE_TEST(too_much_work_is_refused_or_passed_over) {
     const HostMatrix a = helmholtz_matrix(0.05);
     const double *b = random_vector(&(Random){36}, a.rows);
-    krysp_solver *solver = solver_with(device, &a, "--pc sparse-lu --max-work 1000");
+    krysp_solver *solver = solver_with(device, &a, "--pc sparse-lu --max-work 1000 --ordering natural");
+    CHECK(krysp_setup(solver) == KRYSP_OUT_OF_MEMORY && strstr(krysp_message(solver), "max-work"));
+    change_options(solver, "--ordering auto");
     CHECK(krysp_setup(solver) == KRYSP_OUT_OF_MEMORY && strstr(krysp_message(solver), "max-work"));
 
     /* With so little fill no choice succeeds, but for the GPU's dense one. */

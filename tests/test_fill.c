@@ -7,7 +7,7 @@
 enum { N = 120 };
 typedef double Square[N][N];
 
-static const Dropping keep_all = {0, INFINITY};
+static const Dropping keep_all = {0, INFINITY, 0};
 static Device host;
 static unsigned short seed[3];
 
@@ -113,7 +113,7 @@ TEST(dropping_keeps_to_the_tolerance_and_the_ratio) {
         fill_randomly(a, N, 0.05, 5, symmetric);
         Rows *rows = compressed(arena, a, N);
         equilibrate(arena, rows);
-        const Dropping droppings[] = {keep_all, {1e-3, INFINITY}, {0, 2}};
+        const Dropping droppings[] = {keep_all, {1e-3, INFINITY, 0}, {0, 2, 0}};
         double entries[3], error[3];
         for (int k = 0; k < 3; k++) {
             const HostFactors f = symmetric ? threshold_cholesky(arena, rows, droppings[k], false)
@@ -131,7 +131,7 @@ TEST(indefinite_matrix_has_no_cholesky_factor_without_help) {
     static Square a = {{0.5, 1}, {1, 0.5}};
     const Rows *rows = compressed(arena, a, 2);
     CHECK(!threshold_cholesky(arena, rows, keep_all, false).upper);
-    CHECK(threshold_cholesky(arena, rows, (Dropping){1e-3, 5}, false).shift > 0.5);
+    CHECK(threshold_cholesky(arena, rows, (Dropping){1e-3, 5, 0}, false).shift > 0.5);
     CHECK(fabs(threshold_cholesky(arena, rows, keep_all, true).upper->value[2] - sqrt(1.5)) < 1e-15);
 }
 

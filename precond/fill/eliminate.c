@@ -1,5 +1,12 @@
 #include "eliminate.h"
 
+void require_work_within(Device *device, Dropping dropping, double work) {
+    if (dropping.most_work > 0 && work > dropping.most_work)
+        device_fail(device, KRYSP_OUT_OF_MEMORY,
+                    "sparse-lu needs %.3g multiplications or more, and max-work is %.3g", work,
+                    dropping.most_work);
+}
+
 /* Hoare's selection: the value that would be at `rank` in falling order. */
 static double select_falling(double *size, Index count, Index rank) {
     for (Index low = 0, high = count - 1; low < high;) {

@@ -8,6 +8,7 @@
 typedef struct {
     double tolerance; /* smaller entries go */
     double ratio; /* and the smallest of the rest, to keep the factors within this many times the matrix */
+    double most_work; /* in multiplications; no limit unless it is positive */
 } Dropping;
 
 static inline bool drops_nothing(Dropping d) { return d.tolerance == 0 && isinf(d.ratio); }
@@ -26,6 +27,9 @@ HostFactors threshold_lu(Arena *arena, const Rows *a, Dropping dropping);
 /* Threshold Cholesky of the upper triangle of `a`. Incomplete factors keep their pivots positive by a
  * shift. Complete ones of an indefinite matrix are those of L |D| L^T if `positive`, and else both NULL. */
 HostFactors threshold_cholesky(Arena *arena, const Rows *a, Dropping dropping, bool positive);
+
+/* Fails if that many multiplications are too many. */
+void require_work_within(Device *device, Dropping dropping, double work);
 
 /* ---- Shared by both ---- */
 

@@ -64,16 +64,6 @@ static Side side(Arena *arena, Arena *host, Index n, const Index *matched, const
                   DEVICE_COPY(arena, double, scale, n)};
 }
 
-/* The forecast is for a symmetric pattern and no pivoting. */
-static void require_affordable(const Subject *subject, FillOrder forecast, int factors) {
-    Device *device = subject->arena->device;
-    const double work = factors * forecast.multiplications, most = subject->options->most_work;
-    require_room_for_factor(device, forecast.entries);
-    if (most != AUTOMATIC && work > most)
-        device_fail(device, KRYSP_OUT_OF_MEMORY,
-                    "sparse-lu would take about %.3g multiplications, and max-work is %.3g", work, most);
-}
-
 /* A matching can scatter a local pattern. The Cholesky factor of A A^T bounds the fill of LU under any
  * pivoting (George and Ng, 1985), and no matching changes it. It is worth a look where the work is large. */
 static FillOrder order_of_least_work(Arena *host, const Rows *a, bool pivots) {
@@ -86,11 +76,12 @@ static FillOrder order_of_least_work(Arena *host, const Rows *a, bool pivots) {
 
 /* `a` in an order with little fill, unless the user chose the order. */
 static const Rows *reordered(Arena *host, const Subject *subject, const Rows *a, Dropping dropping,
-                             int factors, Index **order) {
+                             bool cholesky, Index **order) {
     if (subject->options->ordering != ORDERING_AUTO) return a;
     const FillOrder chosen =
-        drops_nothing(dropping) ? order_of_least_work(host, a, factors == 2) : minimum_degree(host, a, false);
-    if (drops_nothing(dropping)) require_affordable(subject, chosen, factors);
+        drops_nothing(dropping) ? order_of_least_work(host, a, !cholesky) : minimum_degree(host, a, false);
+    if (drops_nothing(dropping)) require_room_for_factor(host->device, chosen.entries);
+    require_work_within(host->device, dropping, (cholesky ? 1 : 2) * chosen.multiplications);
     *order = chosen.order, subject->notes->ordering = "minimum-degree";
     return rows_permuted(host, a, *order, inverse_order(host, *order, a->rows));
 }
@@ -113,14 +104,14 @@ static const Operator *factorise(Arena *arena, const Subject *subject, Dropping 
     Index *matched = NULL, *order = NULL;
     HostFactors f = {0};
     if (subject->symmetric)
-        f = threshold_cholesky(host, reordered(host, subject, a, dropping, 1, &order), dropping,
+        f = threshold_cholesky(host, reordered(host, subject, a, dropping, true, &order), dropping,
                                subject->needs.positive);
     if (!f.upper) {
         if (subject->options->matching && !(drops_nothing(dropping) && has_usable_diagonal(a)))
             matched = match_rows(host, a, scales);
-        f = threshold_lu(host,
-                         reordered(host, subject, rows_permuted(host, a, matched, NULL), dropping, 2, &order),
-                         dropping);
+        f = threshold_lu(
+            host, reordered(host, subject, rows_permuted(host, a, matched, NULL), dropping, false, &order),
+            dropping);
     }
     subject->notes->shift = f.shift, subject->notes->repaired_pivots = f.repaired_pivots;
 
@@ -144,11 +135,11 @@ static const Operator *compute_incomplete(void *arena, const Subject *subject) {
     const double tolerance = subject->options->drop_tolerance, ratio = subject->options->fill_ratio;
     return factorise(arena, subject,
                      (Dropping){tolerance == AUTOMATIC ? USUAL_TOLERANCE : tolerance,
-                                ratio == AUTOMATIC ? USUAL_RATIO : ratio});
+                                ratio == AUTOMATIC ? USUAL_RATIO : ratio, 0});
 }
 
 static const Operator *compute_complete(void *arena, const Subject *subject) {
-    return factorise(arena, subject, (Dropping){0, INFINITY});
+    return factorise(arena, subject, (Dropping){0, INFINITY, subject->options->most_work});
 }
 
 const PreconditionerType ilut_preconditioner = {

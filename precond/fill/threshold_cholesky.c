@@ -14,6 +14,7 @@ typedef struct {
     const Rows *a;
     Dropping dropping;
     bool positive;
+    double multiplications;
     HostFactors f;
     double *sign;            /* of each row's pivot */
     Offset *next_entry;      /* of each waiting row */
@@ -106,6 +107,8 @@ static bool factorise(Cholesky *s) {
         s->run[i] = 1;
         if (continues_run(s, i)) s->run[i] += s->run[i - 1], s->run[i - 1] = 0;
         wait_at(s, i, r->start[i] + 1);
+        s->multiplications += 0.5 * count * count;
+        require_work_within(r->device, s->dropping, s->multiplications);
     }
     return true;
 }

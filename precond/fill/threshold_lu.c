@@ -15,6 +15,7 @@ typedef struct {
     const Rows *a;
     Dropping dropping;
     Allowance allowance;
+    double multiplications;
     HostFactors f;             /* until the end, U keeps A's column numbers and its pivot comes first */
     Index *column_place;       /* the inverse of f.column_order, or NO_PLACE */
     Index *partner, *owner;    /* the column that each row of A intends as its pivot, and the inverse */
@@ -66,7 +67,7 @@ static void reduce_row(Lu *s) {
         const Index last = s->run_end[k], beyond = rows_length(u, last) - 1;
         if (size > s->dropping.tolerance) {
             s->lower[s->lowers++] = (Term){k, l, size};
-            *noise -= l * s->noise[k], s->terms_size += size;
+            *noise -= l * s->noise[k], s->terms_size += size, s->multiplications += rows_length(u, k);
             add_entries(s, u->column + u->start[k] + 1, u->value + u->start[k] + 1, last - k, -l);
             combination_add(&c, u, k, beyond, -l);
         }
@@ -157,6 +158,7 @@ static void eliminate_rows(Lu *s, Index *vanished) {
     for (Index i = 0; i < s->a->rows; i++) {
         s->source = s->visit = i;
         reduce_row(s);
+        require_work_within(s->a->device, s->dropping, s->multiplications);
         const Index best = best_pivot(s);
         if (has_vanished(s, best))
             vanished[s->f.repaired_pivots++] = i;

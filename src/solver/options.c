@@ -64,7 +64,7 @@ static const Row table[] = {
     {{"fill-level", "auto", "the k of iluk and ick", PC}, AT(pc.fill_level), WHOLE(0, 1000)},
     {{"drop-tolerance", "auto", "ilut drops entries below this share of their row", PC}, AT(pc.drop_tolerance), NUMBER(0, 1)},
     {{"fill-ratio", "auto", "ilut keeps at most this many times the matrix's entries", PC}, AT(pc.fill_ratio), NUMBER(1, DBL_MAX)},
-    {{"max-work", "auto", "sparse-lu refuses more multiplications; auto limits only the automatic choice", PC}, AT(pc.most_work), NUMBER(0, DBL_MAX)},
+    {{"max-work", "auto", "sparse-lu refuses more multiplications; auto limits only the automatic choice", PC}, AT(pc.most_work), NUMBER(1, DBL_MAX)},
     {{"matching", "yes", "ilut and sparse-lu first move large entries to the diagonal", PC}, AT(pc.matching), FROM(no_yes)},
 
     {{"fsai-kind", "auto", "a pattern fixed beforehand, or grown row by row", PC}, AT(pc.fsai_kind), ONE_OF("auto", "static", "adaptive")},

@@ -1,12 +1,10 @@
 #include "refine.h"
-#include "balance.h"
 #include "columns.h"
 #include "penalty.h"
-#include "strategy.h"
 
 enum { LONGEST_HISTORY = 1 << 20 };
 
-static Refinement *refinement_for(krysp_solver *solver, int log2_width) {
+Refinement *refinement_for(krysp_solver *solver, int log2_width) {
     Refinement *f = solver->refinement;
     const int history_length = MIN(solver->options.max_iterations, LONGEST_HISTORY) + 1;
     if (f && f->system.batch.log2_width == log2_width && f->history_length >= history_length) return f;
@@ -25,7 +23,7 @@ static Refinement *refinement_for(krysp_solver *solver, int log2_width) {
     return solver->refinement = f;
 }
 
-static double *lazy_vector(Refinement *f, double **vector) {
+double *lazy_vector(Refinement *f, double **vector) {
     if (!*vector)
         *vector =
             vector_new(&f->solver->refinement_arena, f->system.a.pattern.rows, f->system.batch.log2_width);
@@ -35,7 +33,7 @@ static double *lazy_vector(Refinement *f, double **vector) {
 static void send_gauges(Refinement *f) {
     device_copy(&f->solver->device, f->system.batch.scalars, f->gauge, sizeof f->gauge);
 }
-static void fetch_gauges(Refinement *f) {
+void fetch_gauges(Refinement *f) {
     device_fetch(&f->solver->device, f->gauge, f->system.batch.scalars, sizeof f->gauge);
 }
 
@@ -63,8 +61,7 @@ static void read_gauges(Refinement *f, Verdict *verdicts) {
     }
 }
 
-/* Sends the gauges, with only these columns live. False, and no change, if there are none. */
-static bool select_columns(Refinement *f, unsigned live) {
+bool select_columns(Refinement *f, unsigned live) {
     for (int column = 0; column < MAX_WIDTH && live; column++)
         f->gauge[column].halt.halt = !(live >> column & 1);
     if (live) send_gauges(f);
@@ -98,14 +95,14 @@ static void measure(Refinement *f, bool x_is_zero) {
     if (plain && options->verify) settle_doubts(f);
 }
 
-static unsigned columns_with(const Refinement *f, krysp_reason reason) {
+unsigned columns_with(const Refinement *f, krysp_reason reason) {
     unsigned columns = 0;
     for (int column = 0; column < f->count; column++)
         columns |= (f->verdict[column].reason == reason) << column;
     return columns;
 }
 
-static unsigned unconverged_columns(const Refinement *f) {
+unsigned unconverged_columns(const Refinement *f) {
     return ((1U << f->count) - 1) & ~columns_with(f, KRYSP_CONVERGED);
 }
 
@@ -204,8 +201,16 @@ static bool adopt_coupled_penalties(Refinement *f) {
     return y->coupled;
 }
 
-/* The first residual of a choice. Each starts afresh, so that its result is the same whatever came first. */
-static void begin_choice(Refinement *f, const double *x, bool first, int limit) {
+/* With b = 0 a tolerance that is relative can only be met by x = 0. */
+static void answer_zero_loads(Refinement *f) {
+    unsigned zero = 0;
+    for (int column = 0; column < f->count && f->solver->options.verify; column++)
+        if (f->gauge[column].b == 0 && f->verdict[column].reason != KRYSP_CONVERGED)
+            f->verdict[column] = (Verdict){.reason = KRYSP_CONVERGED}, zero |= 1U << column;
+    if (select_columns(f, zero)) vector_clear(&f->system.batch, f->system.a.pattern.rows, f->system.x);
+}
+
+void refine_begin(Refinement *f, const double *x, bool first, int limit) {
     const Options *options = &f->solver->options;
     const bool tests_penalties = options->verify && options->norm == NORM_RESIDUAL;
     System *y = &f->system;
@@ -231,130 +236,9 @@ static void begin_choice(Refinement *f, const double *x, bool first, int limit) 
     }
     if (first) f->first_estimate = f->verdict[f->count - 1].estimate;
     f->solver->report.reference = f->verdict[0].reference;
+    if (first) answer_zero_loads(f);
 }
 
-/* With b = 0 a tolerance that is relative can only be met by x = 0. */
-static void answer_zero_loads(Refinement *f) {
-    unsigned zero = 0;
-    for (int column = 0; column < f->count && f->solver->options.verify; column++)
-        if (f->gauge[column].b == 0 && f->verdict[column].reason != KRYSP_CONVERGED)
-            f->verdict[column] = (Verdict){.reason = KRYSP_CONVERGED}, zero |= 1U << column;
-    if (select_columns(f, zero)) vector_clear(&f->system.batch, f->system.a.pattern.rows, f->system.x);
-}
-
-static int iterations_spent(const Refinement *f) {
-    int spent = 0;
-    for (int column = 0; column < f->count; column++) spent = MAX(spent, f->verdict[column].iterations);
-    return spent;
-}
-
-/* Runs a choice to its limit, and on to the next limit if it has just gained twice the digits that it lacks. */
-static void run_choice(Refinement *f, const Ladder *ladder, int limit) {
-    const int most = f->solver->options.max_iterations;
-    for (;; limit = strategy_limit(ladder, limit, most)) {
-        double excess[MAX_WIDTH];
-        for (int column = 0; column < f->count; column++) excess[column] = f->verdict[column].excess;
-        while (choose_live_columns(f)) run_once(f, limit);
-        const unsigned slow = columns_with(f, KRYSP_ITERATION_LIMIT);
-        if (!slow || slow != unconverged_columns(f) || limit == most) return;
-        for (int column = 0; column < f->count; column++)
-            if (slow >> column & 1 && !(pow(f->verdict[column].excess, 3) <= excess[column])) return;
-        for (int column = 0; column < f->count; column++)
-            if (slow >> column & 1) f->verdict[column].reason = KRYSP_UNSOLVED;
-    }
-}
-
-/* Two vectors y with y^T A = 0 are easy to find: an empty row's, and a constant. No x can then bring |r|
- * below |(y, b)| / |y|. */
-static void prove_inconsistency(Refinement *f) {
-    Device *device = &f->solver->device;
-    const System *y = &f->system;
-    const Offset empty = y->survey->empty_row;
-    if (y->op || !select_columns(f, unconverged_columns(f))) return;
-    double b[MAX_WIDTH] = {0};
-    if (empty >= 0) device_fetch(device, b, y->b + (empty << y->batch.log2_width), f->count * sizeof *b);
-    const bool floats = y->survey->symmetric && annihilates_constants(device, &y->a);
-    if (floats) measure_constant_part(y), fetch_gauges(f);
-    for (int column = 0; column < f->count; column++) {
-        const Gauge *gauge = f->gauge + column;
-        const double least = fmax(fabs(b[column]) / gauge->b, floats ? gauge->measured : 0);
-        if (!gauge->halt.halt && least > fmax(f->verdict[column].goal, 1e3 * DBL_EPSILON))
-            f->verdict[column].cause = CAUSE_INCONSISTENT;
-    }
-}
-
-/* After a choice: finds causes, and returns a failure that another choice might mend, or NULL. */
-static const Verdict *diagnose(Refinement *f, const Ladder *ladder, bool first) {
-    const krysp_solver *solver = f->solver;
-    if (columns_with(f, KRYSP_INTERRUPTED) || !solver->options.verify) return NULL;
-    if (first) prove_inconsistency(f);
-    const bool spare = iterations_spent(f) < solver->options.max_iterations;
-    const Verdict *mendable = NULL;
-    for (Verdict *v = f->verdict; v < f->verdict + f->count; v++) {
-        if (v->reason != KRYSP_CONVERGED) verdict_diagnose(v, spare && strategy_is_exact(solver, ladder));
-        if (verdict_leaves_hope(v)) mendable = v;
-    }
-    return spare ? mendable : NULL;
-}
-
-/* Of the failed columns, those whose kept iterate is better than the present one. */
-static unsigned kept_is_better(const Refinement *f) {
-    unsigned better = 0;
-    for (int column = 0; column < f->count; column++) {
-        const Verdict *kept = f->kept + column;
-        better |=
-            (kept->reason && isfinite(kept->estimate) && !(f->verdict[column].estimate <= kept->estimate))
-            << column;
-    }
-    return better & unconverged_columns(f);
-}
-
-static void keep_best(Refinement *f) {
-    const unsigned improved = unconverged_columns(f) & ~kept_is_better(f);
-    if (!select_columns(f, improved)) return;
-    vector_copy(&f->system.batch, f->system.a.pattern.rows, f->system.x, lazy_vector(f, &f->kept_x));
-    for (int column = 0; column < f->count; column++)
-        if (improved >> column & 1) f->kept[column] = f->verdict[column];
-}
-
-static void restore_best(Refinement *f) {
-    const unsigned better = kept_is_better(f);
-    if (!select_columns(f, better)) return;
-    vector_copy(&f->system.batch, f->system.a.pattern.rows, f->kept_x, f->system.x);
-    for (int column = 0; column < f->count; column++)
-        if (better >> column & 1) f->verdict[column].residual = f->kept[column].residual;
-}
-
-const Refinement *refine(krysp_solver *solver, int count, const double *b, double *x) {
-    const Needs needs = {.log2_width = log2_width_for(count)};
-    const Index rows = solver->a->matrix.pattern.rows;
-    Ladder ladder;
-    strategy_begin(solver, &ladder, needs);
-
-    Refinement *f = refinement_for(solver, needs.log2_width);
-    System *y = &f->system;
-    f->count = count, f->watching = false;
-    memset(f->verdict, 0, sizeof f->verdict), memset(f->kept, 0, sizeof f->kept);
-    solver->report.iterations = 0;
-    const bool b_in_place = !needs.log2_width && device_holds(&solver->device, b);
-    y->b = columns_in(&y->batch, rows, count, b, b_in_place ? NULL : lazy_vector(f, &f->own_b), y->r);
-
-    for (bool first = true;; first = false) {
-        const int most = solver->options.max_iterations;
-        const int limit = solver->options.verify ? strategy_limit(&ladder, iterations_spent(f), most) : most;
-        begin_choice(f, x, first, limit);
-        if (first) answer_zero_loads(f);
-        run_choice(f, &ladder, limit);
-        const Verdict *failed = diagnose(f, &ladder, first);
-        if (!failed || strategy_is_final(&ladder)) break;
-        keep_best(f);
-        strategy_climb(solver, &ladder, needs, failed->reason, failed->iterations);
-    }
-    restore_best(f);
-    for (Verdict *v = f->verdict; v < f->verdict + count; v++)
-        if (v->reason == KRYSP_ITERATION_LIMIT && iterations_spent(f) < solver->options.max_iterations)
-            v->reason = KRYSP_STAGNATED;
-    if (unconverged_columns(f)) solver->setup->rung = 0;
-    columns_out(&y->batch, rows, count, y->x, x, y->r);
-    return f;
+void refine_until(Refinement *f, int limit) {
+    while (choose_live_columns(f)) run_once(f, limit);
 }

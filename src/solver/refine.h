@@ -28,4 +28,24 @@ const Refinement *refine(krysp_solver *solver, int count, const double *b, doubl
 /* Inside a monitor: the current iterate. */
 void refine_show_iterate(Refinement *f, double *x);
 
+/* ---- For attempts.c. A set of columns has a bit for each. ---- */
+
+Refinement *refinement_for(krysp_solver *solver, int log2_width);
+
+/* The first residual of a choice. Each starts afresh, so that its result is the same whatever came first. */
+void refine_begin(Refinement *f, const double *x, bool first, int limit);
+
+/* Until every column has a verdict, at the latest in iteration `limit`. */
+void refine_until(Refinement *f, int limit);
+
+unsigned columns_with(const Refinement *f, krysp_reason reason);
+unsigned unconverged_columns(const Refinement *f);
+
+/* Sends the gauges, with only these columns live. False, and no change, if there are none. */
+bool select_columns(Refinement *f, unsigned live);
+void fetch_gauges(Refinement *f);
+
+/* `*vector`, which is allocated if it is NULL. */
+double *lazy_vector(Refinement *f, double **vector);
+
 C_END

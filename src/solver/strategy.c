@@ -8,7 +8,8 @@ enum {
     FEWEST_DENSE_ROWS = 200,
     FEWEST_MULTIGRID_ROWS = 20000,
     FEWEST_LARGE_ROWS_ON_GPU = 200000, /* below this, time goes to set-up and latency */
-    MOST_ROWS_FOR_DENSE_LU = 40000
+    MOST_ROWS_FOR_DENSE_LU = 40000,
+    MOST_BASIS_VALUES = 100000000 /* for a longer restart than was asked */
 };
 
 /* In iterations. */
@@ -16,6 +17,7 @@ enum {
     JACOBI_TRIAL = 100,
     FACTOR_TRIAL = 400,
     MULTIGRID_TRIAL = 150,
+    MULTIGRID_AT_HOME = 600, /* on a large, definite, elliptic problem nothing later does better */
     FILL_TRIAL = 100,
     DIRECT_TRIAL = 30,
     LONG_RESTART = 100,
@@ -58,7 +60,8 @@ static Rung *add(Planner *plan, const char *method, const char *pc, int iteratio
                               .restart = solver->options.restart,
                               .iterations = iterations}};
     if (!named_method(solver) && rung->choice.method->restarts)
-        rung->choice.restart = MAX(rung->choice.restart, MIN(iterations, LONG_RESTART));
+        rung->choice.restart = MAX(
+            rung->choice.restart, MIN(MIN(iterations, LONG_RESTART), MOST_BASIS_VALUES / MAX(plan->rows, 1)));
     plan->ladder->count += rung->choice.type != NULL;
     return rung;
 }
@@ -113,7 +116,9 @@ static void plan_cheap_choices(Planner *plan, bool trials) {
         const bool elliptic = large && is_elliptic(&plan->solver->device, &plan->p->matrix);
         if (!elliptic && trials)
             add(plan, plan->method, large ? "jacobi" : usual, large ? JACOBI_TRIAL : FACTOR_TRIAL);
-        if (elliptic || trials) add_optional(plan, plan->method, "amg", MULTIGRID_TRIAL, false);
+        if (elliptic || trials)
+            add_optional(plan, plan->method, "amg",
+                         elliptic && plan->definite ? MULTIGRID_AT_HOME : MULTIGRID_TRIAL, false);
     }
     add(plan, plan->method, usual, plan->symmetric ? patience : patience / 2);
     if (plan->gpu && large && !plan->symmetric && strcmp(usual, "ilu0") != 0)
