@@ -1,6 +1,7 @@
-# make petsc        the PETSc plugin, $(BUILD)/libkrysp_petsc.so
-# make test-petsc   its tests, on one and two ranks; part of `make test` where PETSc is found
-# make bench-petsc  times it beside PETSc's own icc and ilu; needs a PETSc with CUDA
+# make petsc          the PETSc plugin, $(BUILD)/libkrysp_petsc.so
+# make install-petsc  copies it and its header under PREFIX
+# make test-petsc     its tests, on one and two ranks; part of `make test` where PETSc is found
+# make bench-petsc    times it beside PETSc's own icc and ilu; needs a PETSc with CUDA
 # Variables: PETSC_DIR and PETSC_ARCH (without them, pkg-config finds PETSc), PETSC_CC, MPIEXEC,
 #            PETSC_BUILD=folder (for a second PETSc), PETSC_PYTHON (one with petsc4py), BENCH (see tests/petsc/bench.c)
 
@@ -8,7 +9,7 @@ PETSC_PACKAGE := $(if $(PETSC_DIR),$(PETSC_DIR)/$(PETSC_ARCH)/lib/pkgconfig/PETS
 PETSC_VERSION := $(shell pkg-config --modversion $(PETSC_PACKAGE) 2>/dev/null)
 
 ifeq ($(PETSC_VERSION),)
-petsc test-petsc bench-petsc:
+petsc install-petsc test-petsc bench-petsc:
 	@echo "pkg-config did not find $(PETSC_PACKAGE). Set PETSC_DIR (and PETSC_ARCH), or on Debian:"
 	@echo "apt install pkg-config libpetsc-real-dev"; exit 1
 
@@ -61,6 +62,11 @@ $(PETSC_BUILD)/petsc-linked: $(call petsc_objects,examples/petsc/linked.c) $(PET
 
 petsc: $(PETSC_PLUGIN)
 
+install-petsc: $(PETSC_PLUGIN)
+	install -d $(TO_INCLUDE) $(TO_LIB)
+	install -m 644 include/krysp_petsc.h $(TO_INCLUDE)
+	install -m 644 $< $(TO_LIB)
+
 test: test-petsc
 
 test-petsc: $(addprefix $(PETSC_BUILD)/petsc-,tests poisson linked)
@@ -75,4 +81,8 @@ $(addprefix tidy/,$(wildcard src/petsc/*.c tests/petsc/*.c examples/petsc/*.c)):
 -include $(call sources,$(PETSC_OBJ),*.d)
 endif
 
-.PHONY: no-petsc petsc test-petsc bench-petsc
+uninstall: uninstall-petsc
+uninstall-petsc:
+	rm -f $(TO_INCLUDE)/krysp_petsc.h $(TO_LIB)/libkrysp_petsc.so
+
+.PHONY: no-petsc petsc install-petsc uninstall-petsc test-petsc bench-petsc
