@@ -63,7 +63,8 @@ krysp_status krysp_set_option(krysp_solver *solver, const char *name, const char
 /* krysp_set_options(solver, "--pc ic0 --rtol 1e-6"). On an error no option changes. */
 krysp_status krysp_set_options(krysp_solver *solver, const char *words);
 
-/* Orders the solver's work on a cudaStream_t of the caller's, which must outlive that use. */
+/* Orders the solver's work on a cudaStream_t of the caller's, which must last until the solver is given
+ * another or destroyed. */
 krysp_status krysp_set_stream(krysp_solver *solver, void *stream);
 
 /* ---- The matrix ---- */

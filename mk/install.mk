@@ -22,9 +22,10 @@ $(BUILD)/libkrysp.so.$(VERSION): $(LIBRARY_OBJECTS) mk/package/exports.map
 $(BUILD)/libkrysp.so: $(BUILD)/libkrysp.so.$(VERSION)
 	@ln -sf $(<F) $(BUILD)/$(SONAME) && ln -sf $(SONAME) $@
 
-# One object, so that every name but the API's can be made local.
+# One object, so that every name but the API's can be made local. C++'s unique symbols must first be made weak.
 $(BUILD)/libkrysp.a: $(LIBRARY_OBJECTS)
 	@echo "link  $@" && $(LD) -r --force-group-allocation -o $(BUILD)/obj/krysp.o $^
+	@$(OBJCOPY) --wildcard --weaken-symbol='_Z*' $(BUILD)/obj/krysp.o
 	@$(OBJCOPY) --wildcard --keep-global-symbol='krysp_*' $(BUILD)/obj/krysp.o
 	@rm -f $@ && $(AR) rcs $@ $(BUILD)/obj/krysp.o
 

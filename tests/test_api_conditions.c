@@ -189,6 +189,9 @@ DEVICE_TEST(api_a_false_null_space_gives_no_false_success) {
     SUCCEEDS(solver, krysp_set_null_space(solver, 1, basis));
     CHECK(krysp_solve(solver, b, x) == KRYSP_NOT_CONVERGED);
     SUCCEEDS(solver, krysp_set_null_space(solver, 0, NULL));
+    SUCCEEDS(solver, krysp_set_left_null_space(solver, 1, basis));
+    REFUSES(solver, krysp_solve(solver, b, x), "A^T v is not 0");
+    SUCCEEDS(solver, krysp_set_left_null_space(solver, 0, NULL));
     expect_solves(solver, &a, false);
 }
 

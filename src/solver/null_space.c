@@ -32,6 +32,11 @@ SUM_KERNEL(square_in_units, Halt, 1, *square = sum[0], const double *v, double u
     sum[0] += (v[i] / unit) * (v[i] / unit);
 }
 
+MAP_KERNEL(write_null_probe, double *z) {
+    const uint64_t mixed = (i + 1) * 0x9e3779b97f4a7c15ULL;
+    z[i] = (double)(int64_t)((mixed ^ mixed >> 31) * 0xbf58476d1ce4e5b9ULL) * 0x1p-63;
+}
+
 MAP_KERNEL(divide_null_vector, double norm, double *v) { v[i] /= norm; }
 
 /* With x = C x', the projector is I - (C^-1 N) (C N)^T. */
@@ -80,6 +85,13 @@ double null_space_remove(const NullSpace *n, Index rows, double *v, const char *
     if (again > 0 && norm_in_units(n, rows, v, again) < 1)
         device_fill(n->arena.device, v, 0, rows * sizeof *v);
     return removed;
+}
+
+void null_space_probe(Device *device, Index rows, double *z) { MAP(device, write_null_probe, rows, z); }
+
+bool null_space_meets(const NullSpace *n, Index rows, double *product) {
+    const double along = remove_once(n, rows, product);
+    return along > 0 && norm_in_units(n, rows, product, along) < 1e6 * sqrt(rows);
 }
 
 void null_space_set(NullSpace *n, Index rows, int count, const double *vectors) {

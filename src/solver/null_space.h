@@ -19,6 +19,11 @@ void null_space_forget(NullSpace *n);
 /* v = Q v, where Q = I - N N^T. Returns |v - Q v|. Fails in the name of `what` if v is not finite. */
 double null_space_remove(const NullSpace *n, Index rows, double *v, const char *what);
 
+/* A probe of whether N^T A = 0: null_space_probe writes a random z, and null_space_meets tells whether
+ * A z has more along N than a millionth of its typical entry. It spoils `product`. */
+void null_space_probe(Device *device, Index rows, double *z);
+bool null_space_meets(const NullSpace *n, Index rows, double *product);
+
 /* Q M^-1, or Q M^-1 Q if that is to stay symmetric, on laid vectors. A NULL `inverse` is the identity.
  * Call projected_inverse again when the layout's scale changes. */
 typedef struct Projected Projected;

@@ -51,7 +51,7 @@ static const Row table[] = {
     {{"side", "right", "of the preconditioner in gmres, bicgstab and richardson", SOLVE}, AT(left), ONE_OF("right", "left")},
     {{"norm", "residual", "what the tolerances measure: |r|, |M^-1 r| or (r, M^-1 r)^1/2", SOLVE}, AT(norm), ONE_OF("residual", "preconditioned", "natural")},
     {{"verify", "yes", "with no, the method's own estimate of the residual decides", SOLVE}, AT(verify), FROM(no_yes)},
-    {{"keep-preconditioner", "no", "new values leave the preconditioner as it is", SOLVE}, AT(keep_preconditioner), FROM(no_yes)},
+    {{"keep-preconditioner", "no", "new values, or an updated matrix, leave the preconditioner as it is", SOLVE}, AT(keep_preconditioner), FROM(no_yes)},
 
     {{"restart", "30", "iterations in a cycle of gmres and fgmres", METHOD}, AT(restart), WHOLE(1, 4000)},
     {{"damping", "1", "the step of richardson", METHOD}, AT(damping), NUMBER(DBL_MIN, DBL_MAX)},

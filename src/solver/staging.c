@@ -58,14 +58,29 @@ static void hand_over(krysp_solver *solver, int count, double *staged, double *x
     device_copy(&solver->device, x, staged, sizeof(double) * rows * count);
 }
 
+/* A part of b that some x could have matched must not be dropped. */
+static void require_true_left_null_space(krysp_solver *solver) {
+    const Staging *s = solver->staging;
+    const Index rows = solver->a->matrix.pattern.rows;
+    null_space_probe(&solver->device, rows, s->spare);
+    dirichlet_reduce(&solver->dirichlet, rows, 1, NULL, s->spare);
+    import_multiply(solver->a, s->spare, s->b);
+    dirichlet_reduce(&solver->dirichlet, rows, 1, NULL, s->b);
+    if (null_space_meets(&solver->left_null_space, rows, s->b))
+        device_fail(&solver->device, KRYSP_BAD_INPUT, "the %s",
+                    solver->turned ? "null space holds a v whose A v is not 0"
+                                   : "left null space holds a v whose A^T v is not 0");
+}
+
 void staging_leave(krysp_solver *solver, const Refinement *solved, Loads given) {
     if (!is_needed(solver)) return;
     const Staging *s = solver->staging;
-    hand_over(solver, given.count, s->x, given.x);
+    double share = 0;
     for (int k = 0; k < given.count; k++)
-        if (s->dropped[k] > 0)
-            solver->report.inconsistency =
-                fmax(solver->report.inconsistency, s->dropped[k] / hypot(s->dropped[k], solved->gauge[k].b));
+        if (s->dropped[k] > 0) share = fmax(share, s->dropped[k] / hypot(s->dropped[k], solved->gauge[k].b));
+    if (share > solver->options.rtol && solver->options.verify) require_true_left_null_space(solver);
+    solver->report.inconsistency = fmax(solver->report.inconsistency, share);
+    hand_over(solver, given.count, s->x, given.x);
 }
 
 void staging_show_iterate(krysp_solver *solver, double *x) {

@@ -67,7 +67,11 @@ void solver_require_matrix(krysp_solver *solver) {
     if (solver->preconditioning && solver->preconditioning->superseded &&
         !solver->options.keep_preconditioner)
         solver_forget_setups(solver);
+    if (solver->a->settled && preconditioning_matrix(solver)->settled) return;
+    const double start = wall_seconds();
     settle(solver, solver->a), settle(solver, solver->preconditioning);
+    solver->report.setup_seconds += wall_seconds() - start;
+    solver->report.symmetric = solver->a->survey.symmetric, solver->report.block = solver->a->block;
 }
 
 /* ---- Matrices ---- */

@@ -27,7 +27,7 @@ struct Transposed {
 
 #define SWAP(x, y)                                                                                           \
     do {                                                                                                     \
-        __auto_type kept = x;                                                                                \
+        __auto_type kept = (x);                                                                              \
         (x) = y, (y) = kept;                                                                                 \
     } while (0)
 
@@ -59,13 +59,14 @@ static Mirror *mirror_create(krysp_solver *solver, const Imported *of) {
     Imported *m = &mirror->imported;
     if (of->op) {
         *m = *of;
-        m->op = plugged_operator(plugged_create(arena, of->callback),
-                                 (View){.dirichlet = &solver->dirichlet, .transposed = true});
+        m->given_op = m->op = plugged_operator(plugged_create(arena, of->callback),
+                                               (View){.dirichlet = &solver->dirichlet, .transposed = true});
         return mirror;
     }
     mirror->transpose = pattern_transpose(arena, of->matrix.pattern, of->survey.symmetric_pattern);
     const Matrix a = {mirror->transpose.pattern, 1, DEVICE_NEW(arena, double, of->matrix.pattern.entries)};
-    *m = (Imported){.arena = arena, .matrix = a, .block = of->block, .base = of->base, .settled = true};
+    *m = (Imported){
+        .arena = arena, .matrix = a, .given = a, .block = of->block, .base = of->base, .settled = true};
     return mirror;
 }
 
