@@ -28,7 +28,7 @@ struct Transposed {
 #define SWAP(x, y)                                                                                           \
     do {                                                                                                     \
         __auto_type kept = (x);                                                                              \
-        (x) = y, (y) = kept;                                                                                 \
+        (x) = (y), (y) = kept;                                                                               \
     } while (0)
 
 static void trade_places(krysp_solver *solver) {
