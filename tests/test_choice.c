@@ -28,6 +28,21 @@ DEVICE_TEST(the_first_method_suits_the_matrix) {
     }
 }
 
+DEVICE_TEST(the_first_preconditioner_suits_the_matrix) {
+    const HostMatrix mesh = grid_matrix((Grid){150, 150, .rough = true}),
+                     stepped = grid_matrix((Grid){150, 150, .shift = 1});
+    krysp_solver *solver = solver_with(device, &mesh, " ");
+    const krysp_report *report = krysp_get_report(solver);
+    const double *b = random_vector(&(Random){42}, mesh.rows);
+    solution_of(solver, &mesh, b);
+    CHECK(!strcmp(report->pc, "amg") && !*report->tried);
+    give_matrix(solver, &stepped);
+    solution_of(solver, &stepped, b);
+    CHECK(!strcmp(report->pc, "jacobi") && !*report->tried);
+    SUCCEEDS(solver, krysp_precondition(solver, KRYSP_INVERSE, 0, NULL, NULL));
+    CHECK(is_among(report->pc, " ic0 fsai "));
+}
+
 DEVICE_TEST(a_choice_that_fails_gives_way_once) {
     const HostMatrix a = helmholtz_matrix(0.05);
     const double *b = random_vector(&(Random){33}, a.rows);
@@ -74,6 +89,20 @@ DEVICE_TEST(columns_climb_the_ladder_together) {
     SUCCEEDS(solver, krysp_solve_many(solver, 3, b, x));
     CHECK(*krysp_get_report(solver)->tried && host_dot(n, x, x) == 0);
     for (int k = 1; k < 3; k++) CHECK(host_residual(&a, b + k * n, x + k * n) <= 1.001e-8);
+}
+
+DEVICE_TEST(dense_matrices_are_eliminated) {
+    enum { N = 200 };
+    Random random = {40};
+    const HostMatrix a = random_matrix(&random, N, 1, N, false);
+    for (int e = 0; e < N * N; e++) a.value[e] = random_real(&random);
+    krysp_solver *solver = solver_with(device, &a, " ");
+    solution_of(solver, &a, random_vector(&random, N));
+    CHECK(!strcmp(krysp_get_report(solver)->pc, "lu"));
+
+    for (int e = 0; e < N * N; e += 4) a.value[e + 1] = a.value[e];
+    give_matrix(solver, &a);
+    solution_of(solver, &a, host_product(&a, false, random_vector(&random, N)));
 }
 
 DEVICE_TEST(too_much_work_is_refused_or_passed_over) {

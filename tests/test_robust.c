@@ -57,15 +57,17 @@ static krysp_status solve_anew(krysp_solver *solver, const HostMatrix *a, const 
     return status ? status : krysp_solve(solver, b, x);
 }
 
-/* A failure must be reported, or else got around; either way it leaves the solver sound. */
-static void fail_each_allocation(krysp_solver *solver, const HostMatrix *a, bool may_get_around) {
+/* A failure must be reported, or else got around; either way it leaves the solver sound. A set-up takes a
+ * GPU a millisecond, so there the preconditioners share the work of failing the allocations in turn. */
+static void fail_each_allocation(krysp_solver *solver, const HostMatrix *a, int turn, bool may_get_around) {
     Device *device = &solver->device;
     const double *b = random_vector(&(Random){13}, a->rows);
     give_matrix(solver, a);
     const size_t bytes = device->bytes;
     const double *expected = solution_of(solver, a, b);
     double *x = zero_vector(a->rows);
-    for (int failing = 1;; failing++) {
+    const int stride = device->gpu ? 5 : 1;
+    for (int failing = 1 + turn % stride;; failing += stride) {
         device->failing_allocation = device->allocations + failing;
         const krysp_status status = solve_anew(solver, a, b, x);
         const bool failed = device->allocations >= device->failing_allocation;
@@ -98,11 +100,11 @@ DEVICE_TEST(each_allocation_may_fail) {
         const bool cg = is_among(pc, SYMMETRIC_ONLY);
         change_options(solver, "--pc %s --ksp %s --ordering %s", pc, cg ? "cg" : methods[pc_index % 4],
                        krysp_option_choice("ordering", pc_index / 2 % 4));
-        fail_each_allocation(solver, cg ? &symmetric : &general, false);
+        fail_each_allocation(solver, cg ? &symmetric : &general, pc_index, false);
     }
     change_options(solver, "--pc auto --ksp auto --ordering auto");
     const HostMatrix shuffled = shuffled_rows(&(Random){15}, &symmetric);
-    fail_each_allocation(solver, &shuffled, true);
+    fail_each_allocation(solver, &shuffled, 0, true);
 }
 
 static size_t host_bytes(void) {
@@ -110,9 +112,10 @@ static size_t host_bytes(void) {
     return heap.uordblks + heap.hblkhd;
 }
 
-/* Each round gives every preconditioner a new matrix and then new values. */
+/* Each round gives every preconditioner a new matrix and then new values. A GPU spends most cycles on the
+ * one that is quickest to set up. */
 DEVICE_TEST(ten_thousand_setups_keep_memory_flat) {
-    enum { CYCLES = 10000, VALUES_A_MATRIX = 10, WARM = CYCLES / 5 };
+    enum { CYCLES = 10000, WARM = CYCLES / 5 };
     const HostMatrix a = grid_matrix((Grid){3, 3, .shift = 1});
     krysp_solver *solver = solver_with(device, NULL, "--amg-coarsest 4 --fsai-entries 4");
     solver->device.testing = false;
@@ -124,7 +127,8 @@ DEVICE_TEST(ten_thousand_setups_keep_memory_flat) {
             on_device = on_device ? on_device : solver->device.bytes;
             CHECK(solver->device.bytes == on_device);
             size_t set_up = 0;
-            for (int k = 0; k < VALUES_A_MATRIX; k++, cycle++) {
+            const int values = !solver->device.gpu ? 10 : is_among(pc, " jacobi ") ? 800 : 3;
+            for (int k = 0; k < values; k++, cycle++) {
                 SUCCEEDS(solver, krysp_set_values(solver, a.value));
                 SUCCEEDS(solver, krysp_setup(solver));
                 set_up = k ? set_up : solver->device.bytes;

@@ -107,11 +107,11 @@ Rows *rows_sharing_columns(Arena *arena, const Rows *a, Index longest) {
     return product;
 }
 
-void rows_drop_zeros(Rows *a) {
+void rows_drop_rounding(Rows *a) {
     a->entries = 0;
     for (Offset i = 0, e = 0; i < a->rows; a->start[++i] = a->entries)
         for (; e < a->start[i + 1]; e++)
-            if (a->value[e] != 0) rows_append(a, a->column[e], a->value[e]);
+            if (fabs(a->value[e]) > DBL_EPSILON) rows_append(a, a->column[e], a->value[e]);
 }
 
 Index *inverse_order(Arena *arena, const Index *order, Index count) {

@@ -53,7 +53,8 @@ Rows *rows_permuted(Arena *arena, const Rows *a, const Index *order, const Index
 /* The pattern of A A^T, without the cliques of columns longer than `longest`. */
 Rows *rows_sharing_columns(Arena *arena, const Rows *a, Index longest);
 
-void rows_drop_zeros(Rows *a);
+/* From a matrix whose rows are near 1 in size. A matching might otherwise pivot on what cancellation left. */
+void rows_drop_rounding(Rows *a);
 
 /* place[order[i]] = i */
 Index *inverse_order(Arena *arena, const Index *order, Index count);

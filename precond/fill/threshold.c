@@ -99,7 +99,7 @@ static const Operator *factorise(Arena *arena, const Subject *subject, Dropping 
     Arena *host = arena_nested(arena);
     Rows *a = rows_fetch(host, subject->laid.matrix.pattern, subject->laid.matrix.value);
     const Scales scales = equilibrate(host, a);
-    rows_drop_zeros(a);
+    rows_drop_rounding(a);
 
     Index *matched = NULL, *order = NULL;
     HostFactors f = {0};

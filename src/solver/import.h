@@ -1,5 +1,6 @@
 /* The solver's own copy of a caller's matrix: checked, sorted, and with repeated entries summed. */
 #pragma once
+#include "balance.h"
 #include "listing.h"
 #include "matrix/operator.h"
 #include "matrix/survey.h"
@@ -12,8 +13,9 @@ typedef struct {
     Arena *arena;
     Matrix matrix; /* the one that is solved */
     Survey survey;
-    int block; /* from pattern_block */
-    int base;  /* of the caller's indices */
+    Balance balance; /* all 0 until the automatic choice wants it; new values leave it as it is */
+    int block;       /* from pattern_block */
+    int base;        /* of the caller's indices */
 
     Matrix given; /* before the Dirichlet rows were eliminated; the same as `matrix` until there are some */
     Recipe recipe;

@@ -90,7 +90,7 @@ KERNEL void note_residual(Gauge *s, const double *sum) {
 SUM_KERNEL(find_residual, Gauge, 4, note_residual(s, sum), System y, bool x_is_zero) {
     double size = 0;
     const double r = x_is_zero ? y.b[i] : y.op ? y.b[i] - y.r[i] : row_residual(y, i, row, true, &size);
-    const double reference = y.weight && y.weight[row] == 1 && s->reduced > 0 ? s->reduced : s->b;
+    const double reference = y.weight && y.weight[row] == 1 && s->reduced > 0 ? fmin(s->reduced, s->b) : s->b;
     const double share = reference > 0 ? size / reference : size;
     y.r[i] = r, add_square(sum, r), sum[3] += share * share;
 }

@@ -7,6 +7,7 @@
 enum {
     FEWEST_DENSE_ROWS = 200,
     FEWEST_MULTIGRID_ROWS = 20000,
+    FEWEST_MULTIGRID_LAYERS = 130,
     FEWEST_LARGE_ROWS_ON_GPU = 200000, /* below this, time goes to set-up and latency */
     MOST_ROWS_FOR_DENSE_LU = 40000,
     MOST_BASIS_VALUES = 100000000 /* for a longer restart than was asked */
@@ -14,7 +15,7 @@ enum {
 
 /* In iterations. */
 enum {
-    JACOBI_TRIAL = 100,
+    JACOBI_TRIAL = 120,
     FACTOR_TRIAL = 400,
     MULTIGRID_TRIAL = 150,
     MULTIGRID_AT_HOME = 600, /* on a large, definite, elliptic problem nothing later does better */
@@ -32,7 +33,7 @@ enum {
 typedef struct {
     krysp_solver *solver;
     Ladder *ladder;
-    const Imported *p; /* the matrix to precondition */
+    Imported *p; /* the matrix to precondition */
     Index rows;
     bool gpu, symmetric, definite; /* of both matrices; the last as far as the diagonals show */
     const char *method;            /* the one of short recurrences that suits them */
@@ -101,6 +102,22 @@ static const char *usual_preconditioner(const Planner *plan) {
     return plan->p->survey.symmetric && has_one_sign(plan->p) ? "ic0" : "ilu0";
 }
 
+/* Jacobi where it will need few iterations, multigrid where the others would need many. */
+static void plan_by_balance(Planner *plan, bool large, bool trials) {
+    Imported *p = plan->p;
+    if (p->balance.width == 0)
+        p->balance = balance_of(&plan->solver->device, &p->matrix, p->survey.negative_diagonals ? -1 : 1);
+    const Balance balance = p->balance;
+    if (balance.anchored && trials && (plan->gpu || large)) add(plan, plan->method, "jacobi", JACOBI_TRIAL);
+    if (plan->rows < FEWEST_MULTIGRID_ROWS) return;
+    const bool first = large || (balance.elliptic && balance.width >= FEWEST_MULTIGRID_LAYERS);
+    const bool at_home = first && balance.elliptic;
+    if (!trials && !at_home) return;
+    if (!first) add(plan, plan->method, usual_preconditioner(plan), FACTOR_TRIAL);
+    add_optional(plan, plan->method, "amg", at_home && plan->definite ? MULTIGRID_AT_HOME : MULTIGRID_TRIAL,
+                 false);
+}
+
 /* `trials` allows weak choices, which are the fastest where they work. */
 static void plan_cheap_choices(Planner *plan, bool trials) {
     const int patience = iterations_worth_fill(plan);
@@ -112,14 +129,7 @@ static void plan_cheap_choices(Planner *plan, bool trials) {
         return;
     }
     if (2LL * nonzero_diagonals(plan->p) < plan->rows) return;
-    if (has_one_sign(plan->p) && plan->rows >= FEWEST_MULTIGRID_ROWS) {
-        const bool elliptic = large && is_elliptic(&plan->solver->device, &plan->p->matrix);
-        if (!elliptic && trials)
-            add(plan, plan->method, large ? "jacobi" : usual, large ? JACOBI_TRIAL : FACTOR_TRIAL);
-        if (elliptic || trials)
-            add_optional(plan, plan->method, "amg",
-                         elliptic && plan->definite ? MULTIGRID_AT_HOME : MULTIGRID_TRIAL, false);
-    }
+    if (has_one_sign(plan->p)) plan_by_balance(plan, large, trials);
     add(plan, plan->method, usual, plan->symmetric ? patience : patience / 2);
     if (plan->gpu && large && !plan->symmetric && strcmp(usual, "ilu0") != 0)
         add(plan, plan->method, "ilu0", patience / 2);
@@ -147,7 +157,7 @@ static void plan_factors_with_fill(Planner *plan) {
 }
 
 static void plan_ladder(krysp_solver *solver, Ladder *ladder, bool trials) {
-    const Imported *a = solver->a, *p = preconditioning_matrix(solver);
+    Imported *a = solver->a, *p = solver->preconditioning ? solver->preconditioning : a;
     Planner plan = {solver, ladder, p, p->matrix.pattern.rows, .gpu = solver->device.gpu};
     plan.symmetric = a->survey.symmetric && p->survey.symmetric;
     plan.definite = plan.symmetric && has_one_sign(a) && has_one_sign(p);
@@ -158,7 +168,8 @@ static void plan_ladder(krysp_solver *solver, Ladder *ladder, bool trials) {
     } else {
         if (plan.rows >= FEWEST_DENSE_ROWS && 4.0 * (double)p->matrix.pattern.entries >= pow(plan.rows, 2)) {
             if (trials) add(&plan, plan.method, "jacobi", MAX(JACOBI_TRIAL, plan.rows / 8));
-            add_optional(&plan, "gmres", "lu", DIRECT_TRIAL, true);
+            add_optional(&plan, "gmres", "lu", DIRECT_TRIAL, false);
+            add_sparse_lu(&plan, "gmres", MOST_DIRECT_WORK, true); /* which copes with any rank */
         } else {
             plan_cheap_choices(&plan, trials);
             plan_factors_with_fill(&plan);

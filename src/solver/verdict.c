@@ -24,7 +24,9 @@ void verdict_measure(Verdict *v, const Options *options, const Gauge *gauge, dou
     v->excess = fmax(v->excess, ratio(gauge->ordinary, fmax(options->rtol * gauge->reduced, options->atol)));
 }
 
-bool verdict_is_doubtful(const Verdict *v) { return v->excess <= 1 && v->noise > v->goal; }
+bool verdict_is_doubtful(const Verdict *v) {
+    return v->excess <= 1 && hypot(v->estimate, v->noise) > 1.001 * v->goal;
+}
 
 static bool within_noise(const Verdict *v) { return v->estimate <= 2 * v->noise; }
 
