@@ -157,6 +157,20 @@ TEST(minimum_degree_lessens_and_bounds_the_fill) {
     }
 }
 
+TEST(rows_that_share_a_short_column_are_joined) {
+    static Square a, joined;
+    Arena *arena = fresh_arena(0);
+    fill_randomly(a, N, 0.03, 1, false);
+    for (int i = 0; i < N; i++) a[i][0] = 1;
+    expand(rows_sharing_columns(arena, compressed(arena, a, N), N / 2), joined);
+    for (int i = 0; i < N; i++)
+        for (int j = 0; j < N; j++) {
+            bool share = false;
+            for (int k = 1; k < N; k++) share |= a[i][k] != 0 && a[j][k] != 0;
+            CHECK(joined[i][j] == share);
+        }
+}
+
 TEST(levels_of_fill_follow_their_definition) {
     static Square a, level, kept;
     for (int most = 0; most < 5; most++) {

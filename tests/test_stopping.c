@@ -138,6 +138,15 @@ DEVICE_TEST(an_unreachable_tolerance_stops_soon) {
     }
 }
 
+/* A smooth load makes x so large that even the usual tolerance is below the floor. */
+DEVICE_TEST(an_ill_conditioned_system_climbs_no_further_than_its_floor) {
+    const HostMatrix a = grid_matrix((Grid){20, 20, .shift = 1e-10, .floating = true, .rough = true});
+    const double *b = smooth_vector(a.rows, 1);
+    krysp_solver *solver = solver_with(device, &a, " ");
+    CHECK(host_residual(&a, b, failure_of(solver, &a, b, "out of reach")) < 1e-4);
+    EXPECT(!*krysp_get_report(solver)->tried, "%s", krysp_get_report(solver)->tried);
+}
+
 /* Doubles near 2^53 are whole numbers: the rounded residual of this x is 0, and the true one 1/2. */
 DEVICE_TEST(a_residual_that_rounds_to_zero_is_no_success) {
     HostMatrix a = matrix_begin(2, 4);

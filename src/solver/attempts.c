@@ -33,7 +33,6 @@ static void prove_inconsistency(Refinement *f) {
     Device *device = &f->solver->device;
     const System *y = &f->system;
     const Offset empty = y->survey->empty_row;
-    if (y->op || !select_columns(f, unconverged_columns(f))) return;
     double b[MAX_WIDTH] = {0};
     if (empty >= 0) device_fetch(device, b, y->b + (empty << y->batch.log2_width), f->count * sizeof *b);
     const bool floats = y->survey->symmetric && annihilates_constants(device, &y->a);
@@ -46,15 +45,28 @@ static void prove_inconsistency(Refinement *f) {
     }
 }
 
+static void measure_alignment(Refinement *f, double *cosine) {
+    const System *y = &f->system;
+    measure_norm(y, y->x), fetch_gauges(f);
+    for (int column = 0; column < f->count; column++) cosine[column] = 1 / f->gauge[column].measured;
+    measure_product(y, y->x, y->b), fetch_gauges(f);
+    for (int column = 0; column < f->count; column++)
+        cosine[column] *= pow(f->gauge[column].measured, 2) / f->gauge[column].b;
+}
+
 /* After a choice: finds causes, and returns a failure that another choice might mend, or NULL. */
 static const Verdict *diagnose(Refinement *f, const Ladder *ladder, bool first) {
     const krysp_solver *solver = f->solver;
     if (columns_with(f, KRYSP_INTERRUPTED) || !solver->options.verify) return NULL;
-    if (first) prove_inconsistency(f);
+    if (!select_columns(f, unconverged_columns(f))) return NULL;
+    if (first && !f->system.op) prove_inconsistency(f);
+    double alignment[MAX_WIDTH] = {0};
+    if (f->system.survey->symmetric) measure_alignment(f, alignment);
     const bool spare = iterations_spent(f) < solver->options.max_iterations;
     const Verdict *mendable = NULL;
     for (Verdict *v = f->verdict; v < f->verdict + f->count; v++) {
-        if (v->reason != KRYSP_CONVERGED) verdict_diagnose(v, spare && strategy_is_exact(solver, ladder));
+        if (v->reason != KRYSP_CONVERGED)
+            verdict_diagnose(v, alignment[v - f->verdict], spare && strategy_is_exact(solver, ladder));
         if (verdict_leaves_hope(v)) mendable = v;
     }
     return spare ? mendable : NULL;

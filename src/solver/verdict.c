@@ -6,6 +6,7 @@
 /* Levels of noise. Below the first, x has a sound size. Above the second, it is mostly a null vector. */
 #define SOUND_NOISE 1e-8
 #define SINGULAR_NOISE 1e-3
+#define SOUND_ALIGNMENT 1e-3
 
 enum { STRIKES = 3 };
 
@@ -87,10 +88,11 @@ void verdict_judge(Verdict *v, const Options *options, const Progress *run, bool
         v->reason = KRYSP_STAGNATED;
 }
 
-/* A poor preconditioner can inflate x, and the noise with it. So loud noise needs a second witness. */
-void verdict_diagnose(Verdict *v, bool was_exact) {
+/* A poor preconditioner can inflate x along a null vector, and the noise with it. That leaves (x, b) as it
+ * was, if A is symmetric. So loud noise needs a second witness, unless x is aligned with b. */
+void verdict_diagnose(Verdict *v, double alignment, bool was_exact) {
     const bool floored = within_noise(v) && v->estimate < 1 / SINGULAR_NOISE;
-    v->floors += floored ? 1 + (v->noise < SOUND_NOISE) : 0;
+    v->floors += floored ? 1 + (v->noise < SOUND_NOISE || (alignment > SOUND_ALIGNMENT && alignment < 2)) : 0;
     const Cause cause = floored && v->noise < SINGULAR_NOISE ? CAUSE_ROUNDING
                         : floored || was_exact               ? CAUSE_SINGULAR
                                                              : CAUSE_UNKNOWN;

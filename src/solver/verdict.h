@@ -39,8 +39,9 @@ Progress verdict_goal(const Verdict *v, const Options *options, int limit);
 /* After that run and the residual that it left. */
 void verdict_judge(Verdict *v, const Options *options, const Progress *run, bool step_was_finite, int limit);
 
-/* After a choice has failed, which may have had the exact inverse as its preconditioner. */
-void verdict_diagnose(Verdict *v, bool was_exact);
+/* After a choice has failed, which may have had the exact inverse as its preconditioner.
+ * `alignment` is the cosine between x and b if A is symmetric, and else 0. */
+void verdict_diagnose(Verdict *v, double alignment, bool was_exact);
 
 /* Whether another choice might succeed. */
 bool verdict_leaves_hope(const Verdict *v);
