@@ -64,8 +64,8 @@ DEVICE_TEST(amg_solves_the_model_problems_in_few_iterations) {
                  {"convection3d:20", "gmres", 22}};
     for (size_t k = 0; k < sizeof cases / sizeof *cases; k++) {
         const HostMatrix a = generated_matrix(cases[k].name);
-        krysp_solver *solver = solver_with(device, &a, "--pc amg --ksp %s --precision %s", cases[k].method,
-                                           k % 2 ? "single" : "double");
+        krysp_solver *solver = solver_with(device, &a, "--pc amg --amg-coarsest 100 --ksp %s --precision %s",
+                                           cases[k].method, k % 2 ? "single" : "double");
         test_describe(cases[k].name);
         expect_within(solver, &a, cases[k].most);
         CHECK(krysp_get_report(solver)->levels >= 3);
@@ -201,7 +201,7 @@ DEVICE_TEST(amg_gains_from_rigid_body_modes) {
         const double *force = host_product(&a, false, modes + m * a.rows);
         for (int64_t i = 0; i < a.rows; i++) CHECK(i / 3 % M == 0 || fabs(force[i]) < 1e-12);
     }
-    krysp_solver *solver = solver_with(device, &a, "--pc amg");
+    krysp_solver *solver = solver_with(device, &a, "--pc amg --amg-coarsest 100");
     const int without = iterations_for(solver, &a, load_of(&a));
     SUCCEEDS(solver, krysp_set_near_null_space(solver, 6, modes));
     expect_within(solver, &a, without * 3 / 4);

@@ -68,28 +68,19 @@ static void expect_product(Matrix a, Matrix b, Matrix c, Index longest) {
 
 DEVICE_TEST(sparse_products_are_exact_for_short_and_long_rows) {
     const int shapes[][3] = {
-        {3, 5, 1000}, {6, 70, 40}, {30, 40, 1000}, {100, 300, 1000}}; /* usual, longest, kept */
+        {3, 5, 1000}, {6, 70, 40}, {30, 40, 1000}, {300, 300, 1000}}; /* usual, longest, kept */
     Random random = {1};
     for (int k = 0; k < 12; k++) {
         Device *d = device_named(device, k % 2 == k / 4 % 2);
         const int *shape = shapes[k % 4], block = 1 + k / 4;
-        const Matrix a = random_on_host(&random, 67, 400, block, shape[0], shape[1]);
+        const Matrix a = random_on_host(&random, k == 0 ? 5000 : 67, 400, block, shape[0], shape[1]);
         const Matrix b = random_on_host(&random, 400, 3000 / block, block, shape[0] / 3, shape[1]);
         const Matrix left = moved_matrix(d, false, a), right = moved_matrix(d, false, b);
         Pattern p;
-        CHECK(pattern_product(&d->lasting, left.pattern, right.pattern, shape[2], INT64_MAX, &p));
+        CHECK(product_shape(&d->lasting, left.pattern, right.pattern, shape[2], INT64_MAX, &p));
         const Matrix c = matrix_new(&d->lasting, p, block);
-        matrix_product(d, &left, &right, &c);
+        matrix_product(d, &left, &right, shape[2], &c);
         expect_product(a, b, moved_matrix(d, true, c), shape[2]);
-        CHECK(!pattern_product(&d->lasting, left.pattern, right.pattern, shape[2], p.entries - 1, &p));
+        CHECK(!product_shape(&d->lasting, left.pattern, right.pattern, shape[2], p.entries - 1, &p));
     }
-}
-
-DEVICE_TEST(a_sparse_product_with_an_overlong_row_is_refused) {
-    Random random = {2};
-    Device *d = device_named(device, true);
-    const Matrix a = moved_matrix(d, false, random_on_host(&random, 3, 20, 1, 1, 20));
-    const Matrix b = moved_matrix(d, false, random_on_host(&random, 20, 9000, 1, 1, 5000));
-    Pattern p;
-    CHECK(!pattern_product(&d->lasting, a.pattern, b.pattern, INT32_MAX, INT64_MAX, &p));
 }

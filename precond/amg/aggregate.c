@@ -42,94 +42,106 @@ MAP_KERNEL(weigh_coupling, Grid g, float *weight) {
 /* Bounding a point's links bounds the aggregates, whatever the stencil. */
 enum { MAX_LINKS = 8, NO_LINK = -1 };
 
-/* Link k of point i is at k * points + i. The strongest is first, and NO_LINK ends the list. */
-typedef struct {
-    Index points;
-    Index *to;
+/* The strongest is first. */
+typedef struct __attribute__((aligned(16))) {
+    Index to[MAX_LINKS];
 } Links;
 
-KERNEL Index link_at(Links links, Offset point, int k) {
-    return k < MAX_LINKS ? links.to[(Offset)k * links.points + point] : NO_LINK;
-}
+/* The loop has a fixed length, so that its loads overlap. */
+#define FOR_LINKS(other, links)                                                                              \
+    for (Index k_ = 0, other; k_ < MAX_LINKS; k_++)                                                          \
+        if ((other = (links).to[k_]) != NO_LINK)
 
-#define FOR_LINKS(other, links, point)                                                                       \
-    for (Index k_ = 0, other; (other = link_at(links, point, k_)) != NO_LINK; k_++)
+/* Positive entries come with a stretched element, whose weak couplings they inflate; so a link must also
+ * outweigh those, up to this share of the strongest. On bilinear elements the weak ones reach a quarter. */
+#define MOST_DEMANDED 0.3F
 
 /* Equal weights are told apart by a hash, so that no direction is favoured. */
-MAP_KERNEL(choose_links, Pattern p, int span, const float *weight, float threshold, Links links) {
-    float strength[MAX_LINKS];
-    Index other[MAX_LINKS];
-    for (int k = 0; k < MAX_LINKS; k++) strength[k] = 0, other[k] = NO_LINK;
+MAP_KERNEL(choose_links, Pattern p, int span, const float *weight, float threshold, Links *links) {
+    float strength[MAX_LINKS], push = 0;
+    Links own;
+    for (int k = 0; k < MAX_LINKS; k++) strength[k] = 0, own.to[k] = NO_LINK;
     for (Offset e = p.start[i * span], end = p.start[i * span + 1]; e < end; e += span) {
-        Index point = p.column[e] / span;
-        float w = weight[e] * (1 + 0x1p-42f * (float)scrambled((uint32_t)i + point + (uint32_t)i * point));
+        Index point = span == 1 ? p.column[e] : p.column[e] / span;
+        float w = weight[e] * (1 + 0x1p-42F * (float)scrambled((uint32_t)i + point + (uint32_t)i * point));
+        push = fmaxf(push, -w);
         for (int k = 0; k < MAX_LINKS; k++) {
             if (!(w > strength[k])) continue;
             const float weaker = strength[k];
-            const Index displaced = other[k];
-            strength[k] = w, other[k] = point, w = weaker, point = displaced;
+            const Index displaced = own.to[k];
+            strength[k] = w, own.to[k] = point, w = weaker, point = displaced;
         }
     }
+    const float least = fmaxf(threshold * strength[0], fminf(push, MOST_DEMANDED * strength[0]));
     for (int k = 0; k < MAX_LINKS; k++)
-        links.to[(Offset)k * links.points + i] = strength[k] >= threshold * strength[0] ? other[k] : NO_LINK;
+        if (strength[k] < least) own.to[k] = NO_LINK;
+    links[i] = own;
 }
 
-/* A point's standing in the contest to be a root. Between these two it is undecided, and a priority. */
-#define BEATEN 0U
-#define ROOT UINT32_MAX
+/* A point's standing in the contest to be a root is a priority, until it is out. */
+enum { OUT = 0, RANK_BITS = 28, ROUNDS = 5 };
 
-/* Points with more links come first. Equal priorities at worst make two roots close. */
-MAP_KERNEL(keep_mutual_links, Links links, Links mutual, uint32_t *standing) {
-    Offset kept = 0;
-    FOR_LINKS(other, links, i) {
+/* Shuffles the numbers below 2^RANK_BITS, so no two points tie. */
+KERNEL uint32_t rank_of(uint32_t x) {
+    for (int round = 0; round < 3; round++) x = x * 0x7feb352dU % (1U << RANK_BITS), x ^= x >> RANK_BITS / 2;
+    return x;
+}
+
+/* Points with more links come first. */
+MAP_KERNEL(keep_mutual_links, const Links *links, Links *mutual, uint32_t *standing, Index *leader) {
+    Links own = links[i];
+    uint32_t kept = 0;
+    for (int k = 0; k < MAX_LINKS; k++) {
+        if (own.to[k] == NO_LINK) continue;
+        const Links theirs = links[own.to[k]];
         bool returned = false;
-        FOR_LINKS(theirs, links, other)
-            if ((returned = theirs == i)) break;
-        if (returned) mutual.to[kept++ * links.points + i] = other;
+        FOR_LINKS(other, theirs) returned |= other == i;
+        if (!returned) own.to[k] = NO_LINK;
+        kept += returned;
     }
-    if (kept < MAX_LINKS) mutual.to[kept * links.points + i] = NO_LINK;
-    standing[i] = kept ? (uint32_t)kept << 27 | scrambled((uint32_t)i) >> 5 : BEATEN;
+    mutual[i] = own, leader[i] = NO_AGGREGATE;
+    standing[i] = kept ? kept << RANK_BITS | rank_of((uint32_t)i) : (uint32_t)OUT;
 }
 
-KERNEL uint32_t highest_around(Links links, Offset point, const uint32_t *value) {
+KERNEL uint32_t highest_around(const Links *links, Offset point, const uint32_t *value) {
+    const Links own = links[point];
     uint32_t highest = value[point];
-    FOR_LINKS(other, links, point) highest = MAX(highest, value[other]);
+    FOR_LINKS(other, own) highest = MAX(highest, value[other]);
     return highest;
 }
 
-MAP_KERNEL(spread_standing, Links links, const uint32_t *standing, bool first, uint32_t *nearby) {
-    if (first || (nearby[i] != ROOT && nearby[i] != BEATEN)) nearby[i] = highest_around(links, i, standing);
+MAP_KERNEL(spread_standing, const Links *links, const uint32_t *standing, bool first, uint32_t *nearby) {
+    if (first || nearby[i] != OUT) nearby[i] = highest_around(links, i, standing);
 }
 
-MAP_KERNEL(decide_standing, Links links, const uint32_t *nearby, uint32_t *standing, Index round,
-           Index *last_open) {
-    if (standing[i] == BEATEN || standing[i] == ROOT) return;
-    const uint32_t highest = highest_around(links, i, nearby);
-    if (highest == standing[i] || highest == ROOT)
-        standing[i] = highest == ROOT ? BEATEN : ROOT;
-    else if (*last_open != round)
-        publish_index(last_open, round);
-}
-
-MAP_KERNEL(lead_by_root, Links links, const uint32_t *standing, Index *leader) {
-    Index root = standing[i] == ROOT ? (Index)i : NO_AGGREGATE;
-    FOR_LINKS(other, links, i)
-        if (root == NO_AGGREGATE && standing[other] == ROOT) root = other;
-    leader[i] = root;
+/* The highest point within two links becomes a root: it leads its neighbours, and puts theirs out.
+ * None of those could have won this round, so the order of the threads does not matter. */
+MAP_KERNEL(elect_root, const Links *links, const uint32_t *nearby, Index *standing, Index *leader) {
+    const uint32_t priority = (uint32_t)peek_index(standing + i);
+    if (priority == OUT || nearby[i] != priority || highest_around(links, i, nearby) != priority) return;
+    const Links own = links[i];
+    leader[i] = (Index)i;
+    FOR_LINKS(other, own) {
+        const Links theirs = links[other];
+        leader[other] = (Index)i, publish_index(standing + other, OUT);
+        for (int k = 0; k < MAX_LINKS; k++)
+            if (theirs.to[k] != NO_LINK) publish_index(standing + theirs.to[k], OUT);
+    }
 }
 
 /* A point without a leader follows its strongest link that has one. */
-MAP_KERNEL(follow_link, Links links, const Index *leader, Index *next) {
+MAP_KERNEL(follow_link, const Links *links, const Index *leader, Index *next) {
     Index chosen = leader[i];
-    if (chosen == NO_AGGREGATE)
-        FOR_LINKS(other, links, i)
-            if ((chosen = leader[other]) != NO_AGGREGATE) break;
+    if (chosen == NO_AGGREGATE) {
+        const Links own = links[i];
+        FOR_LINKS(other, own) chosen = chosen == NO_AGGREGATE ? leader[other] : chosen;
+    }
     next[i] = chosen;
 }
 
 /* A linked point that is still alone leads itself. */
-MAP_KERNEL(flag_leader, Links links, Index *leader, Offset *number) {
-    if (leader[i] == NO_AGGREGATE && link_at(links, i, 0) != NO_LINK) leader[i] = (Index)i;
+MAP_KERNEL(flag_leader, const Links *links, Index *leader, Offset *number) {
+    if (leader[i] == NO_AGGREGATE && links[i].to[0] != NO_LINK) leader[i] = (Index)i;
     number[i] = leader[i] == i;
 }
 
@@ -149,23 +161,6 @@ float *coupling_weights(Arena *arena, const Grid *g) {
     return weight;
 }
 
-/* Luby's rounds, of which there are about log(points). The host looks after every few. */
-static void elect_roots(Device *device, Links links, uint32_t *standing) {
-    enum { FIRST_LOOK = 8, ROUNDS_A_LOOK = 3 };
-    Holding *mark = scratch_mark(device);
-    uint32_t *nearby = DEVICE_NEW(&device->scratch, uint32_t, links.points);
-    Index *last_open = DEVICE_ZEROS(&device->scratch, Index, 1), open = 0, round = 0;
-    for (Index look = FIRST_LOOK; open == round; look += ROUNDS_A_LOOK) {
-        while (round++ < look) {
-            MAP(device, spread_standing, links.points, links, standing, round == 1, nearby);
-            MAP(device, decide_standing, links.points, links, nearby, standing, round, last_open);
-        }
-        round = look;
-        device_fetch(device, &open, last_open, sizeof open);
-    }
-    scratch_release(device, mark);
-}
-
 Aggregates aggregate(Arena *arena, const Grid *g, const float *weight, double threshold) {
     Device *device = arena->device;
     Arena *scratch = &device->scratch;
@@ -173,16 +168,18 @@ Aggregates aggregate(Arena *arena, const Grid *g, const float *weight, double th
     const Index points = p.rows / g->span;
     Aggregates result = {.of_point = DEVICE_NEW(arena, Index, points)};
     Holding *mark = scratch_mark(device);
-    const Links links = {points, DEVICE_NEW(scratch, Index, (Offset)MAX_LINKS * points)};
-    const Links mutual = {points, DEVICE_NEW(scratch, Index, (Offset)MAX_LINKS * points)};
-    uint32_t *standing = DEVICE_NEW(scratch, uint32_t, points);
-    MAP(device, choose_links, points, p, g->span, weight, (float)threshold, links);
-    MAP(device, keep_mutual_links, points, links, mutual, standing);
-    elect_roots(device, mutual, standing);
-
+    Links *links = DEVICE_NEW(scratch, Links, points), *mutual = DEVICE_NEW(scratch, Links, points);
+    uint32_t *standing = DEVICE_NEW(scratch, uint32_t, points),
+             *nearby = DEVICE_NEW(scratch, uint32_t, points);
     Index *leader = DEVICE_NEW(scratch, Index, points), *other = result.of_point;
     Offset *number = DEVICE_NEW(scratch, Offset, points + 1LL);
-    MAP(device, lead_by_root, points, mutual, standing, other);
+    MAP(device, choose_links, points, p, g->span, weight, (float)threshold, links);
+    MAP(device, keep_mutual_links, points, links, mutual, standing, other);
+    /* Luby's rounds. The few points that they leave undecided join the aggregates around them. */
+    for (int round = 0; round < ROUNDS; round++) {
+        MAP(device, spread_standing, points, mutual, standing, round == 0, nearby);
+        MAP(device, elect_root, points, mutual, nearby, (Index *)standing, other);
+    }
     MAP(device, follow_link, points, mutual, other, leader);
     MAP(device, follow_link, points, links, leader, other);
     MAP(device, follow_link, points, links, other, leader);

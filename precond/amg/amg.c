@@ -7,7 +7,8 @@
 
 enum {
     MAX_LEVELS = 24,
-    DEFAULT_COARSEST = 128,
+    COARSEST_ON_CPU = 100,
+    COARSEST_ON_GPU = 600, /* where a level costs launches rather than bytes */
     LANCZOS_STEPS = 10,
     HUB_FACTOR = 30 /* how much longer than the mean a row may be, and still be coarsened */
 };
@@ -56,7 +57,9 @@ static Plan plan_for(const Subject *subject, Arena *arena) {
                   .arena = arena,
                   .smoother = jacobi || !strcmp(name, "chebyshev") ? NULL : smoother,
                   .sweeps = o->amg_sweeps == AUTOMATIC ? 1 : o->amg_sweeps,
-                  .coarsest = o->amg_coarsest == AUTOMATIC ? DEFAULT_COARSEST : o->amg_coarsest,
+                  .coarsest = o->amg_coarsest == AUTOMATIC
+                                  ? (arena->device->gpu ? COARSEST_ON_GPU : COARSEST_ON_CPU)
+                                  : o->amg_coarsest,
                   .cycles = subject->needs.with_transpose && !subject->symmetric ? 2 : 1,
                   .single = wants_single(subject),
                   .equal_steps = jacobi || !subject->symmetric, /* Chebyshev's need a real spectrum */
@@ -64,21 +67,21 @@ static Plan plan_for(const Subject *subject, Arena *arena) {
 }
 
 /* Returns the radius of the spectrum. Relaxation damps its upper part. */
-static double prepare_relaxation(const Plan *plan, Level *l, const Grid *g, double bound) {
+static double prepare_relaxation(const Plan *plan, Level *l, const Grid *g, double bound, int depth) {
     const Operator *stored =
         g->a->pattern.column == plan->subject->laid.matrix.pattern.column ? plan->subject->a : NULL;
     for (int side = RIGHT; side < plan->cycles; side++)
         polynomial_fill(plan->arena, &l->cycle[side].relaxation, g->a + side, stored, g->unit_diagonal,
                         plan->single);
     const Polynomial *a = &l->cycle[RIGHT].relaxation;
-    const double radius = g->sides == 1 && bound > TIGHT_BOUND
+    const double radius = g->sides == 1 && (bound > TIGHT_BOUND || (depth >= TUNE("LAN", 99)))
                               ? polynomial_range(plan->arena->device, a, bound, LANCZOS_STEPS).high
                               : fmax(bound, 1);
-    const double low = radius * (plan->sweeps == 1 || plan->equal_steps ? 0.25 : 0.15),
-                 middle = (low + radius) / 2;
+    const double share = (plan->sweeps == 1 && depth < TUNE("S2", 99)) || plan->equal_steps ? 0.2 : 0.15;
+    const double low = fmax(share * radius, fmin(2 - bound, radius)), middle = (low + radius) / 2;
     for (int side = RIGHT; side < plan->cycles; side++)
-        polynomial_aim(&l->cycle[side].relaxation, plan->sweeps, plan->equal_steps ? middle : low,
-                       plan->equal_steps ? middle : radius);
+        polynomial_aim(&l->cycle[side].relaxation, depth >= TUNE("S2", 99) ? 2 : plan->sweeps,
+                       plan->equal_steps ? middle : low, plan->equal_steps ? middle : radius);
     if (plan->smoother) {
         const Smoothing s =
             smoother_compute(plan->arena, &l->smoother, plan->smoother, plan->subject, g->a, &a->base);
@@ -128,6 +131,23 @@ static const Operator *join_levels(const Plan *plan, Hierarchy *h, int depth, bo
             top[side] = cycle_complete(plan->arena, c, plan->subject->needs.log2_width);
         }
     }
+    {
+        double cost = 130 + 8.0 * h->level->cycle->relaxation.entries.entries * top[0]->block *
+                                top[0]->block / top[0]->rows,
+               visits = 1;
+        for (int k = 0; k < depth; k++) {
+            Cycle *c = h->level[k].cycle;
+            const int e = 4 * c->base.block * c->base.block + 2;
+            cost += visits *
+                    (2 * c->relaxation.degree *
+                         (c->relaxation.entries.entries * (k ? e : e - 2.0) + 24.0 * c->base.rows) +
+                     (c->prolongation.entries + c->restriction.entries) * e + 24.0 * c->base.rows +
+                     (c->coarse_matrix ? c->coarse_matrix->entries.entries * e : 0)) /
+                    top[0]->rows;
+            visits *= c->coarse_matrix ? 2 : 1;
+        }
+        if (depth && TUNE("COST", 0)) printf("  L9 %.0f\n", cost);
+    }
     top[RIGHT]->transposed = plan->subject->symmetric ? top[RIGHT] : top[LEFT];
     if (top[LEFT]) top[LEFT]->transposed = top[RIGHT];
     return top[RIGHT];
@@ -139,21 +159,23 @@ static const Operator *compute(void *state, const Subject *subject) {
     const Plan plan = plan_for(subject, m->arena);
     Holding *mark = scratch_mark(device);
     Arena *grids[] = {arena_nested(&device->scratch), arena_nested(&device->scratch)};
-    Grid g = finest_grid(grids[0], subject, &m->rescaling);
+    Arena *guides[] = {arena_nested(&device->scratch), arena_nested(&device->scratch)};
+    Grid g = finest_grid(grids[0], guides[0], subject, &m->rescaling);
     Hierarchy *h = NULL;
     int depth = 0;
     bool direct = false;
     for (;; depth++) {
-        Arena *passing = grids[depth % 2];
+        const int here = depth % 2, below = 1 - here;
+        const Lifetimes arenas = {m->arena, grids[below], grids[here], guides[here], guides[below]};
         const Pattern pattern = g.a[RIGHT].pattern;
-        g.a[LEFT] = g.sides > 1 ? matrix_transposed(passing, g.a, true) : g.a[RIGHT];
+        g.a[LEFT] = g.sides > 1 ? matrix_transposed(arenas.guides, g.a, true) : g.a[RIGHT];
         g.hub = (Index)MIN(HUB_FACTOR * (pattern.entries / pattern.rows + 1), INT32_MAX);
         const Screening screening = grid_screen(device, &g);
         if (!h) h = hierarchy_for(m, &g, screening.relaxed);
         direct = grid_rows(&g) <= plan.coarsest;
         if (direct) break;
         Level *l = h->level + depth;
-        const double radius = prepare_relaxation(&plan, l, &g, screening.bound);
+        const double radius = prepare_relaxation(&plan, l, &g, screening.bound, depth);
         if (TUNE("AMG_V", 0))
             fprintf(stderr, "  L%d rows %d nnz/row %.1f bound %.2f rho %.2f pad %.2f MB %.0f peak %.0f\n",
                     depth, grid_rows(&g), 1.0 * pattern.entries / pattern.rows, screening.bound, radius,
@@ -161,10 +183,14 @@ static const Operator *compute(void *state, const Subject *subject) {
                     device->peak_bytes * 1e-6);
         Transfer t;
         if (depth + 1 == MAX_LEVELS ||
-            !coarsen(m->arena, grids[1 - depth % 2], passing, &g, plan.strength, radius, &l->coarsening, &t))
+            !coarsen(arenas, &g,
+                     subject->options->amg_strength == AUTOMATIC ? TUNE(depth ? "T1" : "T0", 20) * 0.01
+                                                                 : plan.strength,
+                     radius * (depth && g.count == 1 ? TUNE("CR", g.sides == 1 ? 75 : 100) * 0.01 : 1),
+                     &l->coarsening, &t))
             break;
-        store_transfer(&plan, passing, l, &t);
-        arena_release(passing);
+        store_transfer(&plan, arenas.passing, l, &t);
+        arena_release(arenas.passing);
         g = t.coarse;
     }
     for (int side = RIGHT; side < plan.cycles && direct; side++)

@@ -22,71 +22,70 @@ MAP_KERNEL(find_coarse_scale, Grid coarse, Matrix r, bool tame, double *scale) {
 
 #if HOST_CODE
 
-/* The patterns that serve the values, but are not worth keeping for the next ones. */
-typedef struct {
-    Transpose r;
-    Pattern ap;
-} Passing;
+/* How many times A's entries A P may have. On a mesh it has about as many. */
+#define MOST_FILL 2.0
 
-/* False if the products would have more than `most` entries. */
-static bool find_patterns(Arena *lasting, Arena *passing, Arena *product, const Grid *g, Offset most,
-                          Coarsening *c, Passing *patterns) {
-    patterns->r = pattern_transpose(passing, c->p, false);
-    if (!pattern_product(product, g->a[RIGHT].pattern, c->p, g->hub, most, &patterns->ap)) return false;
-    if (c->coarse.below) return true;
-    if (!pattern_product(lasting, patterns->r.pattern, patterns->ap, INT32_MAX, most, &c->coarse))
-        return false;
-    pattern_find_diagonal(lasting, &c->coarse);
-    return true;
-}
-
-/* On a graph with no locality, smoothing fills the coarse matrix; then the prolongation stays plain. */
-static bool choose(Arena *lasting, Arena *passing, Arena *product, const Grid *g, double strength,
-                   Coarsening *c, Passing *patterns) {
+/* On a graph with no locality, smoothing fills the coarse matrix; then the prolongation stays plain.
+ * Leaves the shape of A P in `product`. */
+static bool choose(Arena *lasting, Arena *product, const Grid *g, double strength, Coarsening *c,
+                   Pattern *ap) {
     const Pattern a = g->a[RIGHT].pattern;
     const int span = coarse_span(*g);
     const float *weight = coupling_weights(product, g);
     c->aggregates = aggregate(lasting, g, weight, strength);
     if (c->aggregates.count == 0 || (double)c->aggregates.count * span > 0.9 * a.rows) return false;
     Arena *attempt = arena_nested(lasting);
-    c->p = prolongation_pattern(attempt, g, weight, c->aggregates, TUNE("AMG_WIDTH", MAX_INTERPOLANTS));
+    c->p = prolongation_pattern(attempt, g, weight, c->aggregates, MAX_INTERPOLANTS);
     arena_release(product);
-    if (find_patterns(attempt, passing, product, g, 5 * a.entries / 2 * span, c, patterns)) return true;
+    if (product_shape(product, a, c->p, g->hub, (Offset)(MOST_FILL * span * (double)a.entries), ap))
+        return true;
     arena_release(attempt), arena_release(product);
     c->p = prolongation_pattern(attempt, g, NULL, c->aggregates, 1);
-    return find_patterns(attempt, passing, product, g, INT64_MAX, c, patterns);
+    return product_shape(product, a, c->p, g->hub, INT64_MAX, ap);
 }
 
-bool coarsen(Arena *lasting, Arena *below, Arena *passing, const Grid *g, double strength, double radius,
-             Coarsening *c, Transfer *t) {
-    Device *device = lasting->device;
-    Arena *product = arena_nested(passing);
-    Passing patterns;
-    if (!c->aggregates.of_point) {
-        if (!choose(lasting, passing, product, g, strength, c, &patterns)) return false;
-    } else if (!c->coarse.below || !find_patterns(lasting, passing, product, g, INT64_MAX, c, &patterns))
-        return false;
-
+/* P and R, and the coarse modes. */
+static void interpolate(Lifetimes arenas, const Grid *g, double radius, const Coarsening *c, Transfer *t) {
+    Device *device = arenas.passing->device;
     const int b = g->a[RIGHT].block;
-    Grid *coarse = &t->coarse;
-    *coarse = (Grid){.a = {matrix_new(below, c->coarse, b)},
-                     .sides = g->sides,
-                     .count = g->count,
-                     .span = coarse_span(*g)};
-    grid_allocate(below, coarse);
-    t->p = matrix_new(passing, c->p, b), t->r = matrix_new(passing, patterns.r.pattern, b);
+    const Transpose transpose = pattern_transpose(arenas.passing, c->p, false);
+    t->p = matrix_new(arenas.passing, c->p, b), t->r = matrix_new(arenas.passing, transpose.pattern, b);
+    t->coarse = (Grid){.a = {{.pattern.rows = c->p.columns, .block = b}},
+                       .sides = g->sides,
+                       .count = g->count,
+                       .span = coarse_span(*g)};
+    grid_allocate(arenas.coarse_guides, &t->coarse);
     const double omega = TUNE("AMG_OMEGA", g->sides == 1 ? 140 : 125) * 0.01 / radius;
     for (int side = g->sides - 1; side >= RIGHT; side--) {
-        prolongation_values(device, g, side, c->aggregates, t->r.pattern, omega, &t->p, coarse->modes[side]);
-        if (side == g->sides - 1) matrix_transpose_values(device, &t->p, &patterns.r, t->r.value);
+        prolongation_values(device, g, side, c->aggregates, t->r.pattern, omega, &t->p,
+                            t->coarse.modes[side]);
+        if (side == g->sides - 1) matrix_transpose_values(device, &t->p, &transpose, t->r.value);
     }
-    const Matrix ap = matrix_new(product, patterns.ap, b);
-    matrix_product(device, g->a, &t->p, &ap);
-    matrix_product(device, &t->r, &ap, coarse->a);
+}
+
+bool coarsen(Lifetimes arenas, const Grid *g, double strength, double radius, Coarsening *c, Transfer *t) {
+    Device *device = arenas.lasting->device;
+    const Matrix *a = g->a + RIGHT;
+    const bool chosen = c->aggregates.of_point;
+    Arena *product = arena_nested(arenas.passing);
+    Pattern shape;
+    if (!chosen) c->failed = !choose(arenas.lasting, product, g, strength, c, &shape);
+    if (c->failed) return false;
+    if (chosen) product_shape(product, a->pattern, c->p, g->hub, INT64_MAX, &shape);
+    interpolate(arenas, g, radius, c, t);
+    arena_release(arenas.guides);
+
+    Grid *coarse = &t->coarse;
+    const Matrix ap = matrix_new(product, shape, a->block);
+    matrix_product(device, a, &t->p, g->hub, &ap);
+    if (!chosen) product_shape(arenas.lasting, t->r.pattern, shape, INT32_MAX, INT64_MAX, &c->coarse);
+    coarse->a[RIGHT] = matrix_new(arenas.coarse, c->coarse, a->block);
+    matrix_product(device, &t->r, &ap, INT32_MAX, coarse->a);
     arena_release(product);
+    pattern_find_diagonal(arenas.coarse, &coarse->a[RIGHT].pattern);
 
     /* The rows of a symmetric system have large sums by nature, and Lanczos finds its spectrum instead. */
-    double *scale = DEVICE_NEW(passing, double, grid_rows(coarse));
+    double *scale = DEVICE_NEW(arenas.passing, double, grid_rows(coarse));
     MAP(device, find_coarse_scale, grid_rows(coarse), *coarse, t->r, g->count == 1 || g->sides > 1, scale);
     grid_scale(device, coarse, scale);
     matrix_scale(device, &t->p, NULL, scale);

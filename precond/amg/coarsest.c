@@ -8,14 +8,43 @@ MAP_KERNEL(spread_out, Matrix a, Matrix full) {
     if (column == 0) full.pattern.start[row + 1] = i + n;
 }
 
-MAP_KERNEL(eliminate_element, const double *from, int n, int k, bool positive, double *to) {
-    to[i] = eliminated(from, n, k, positive, (int)i);
+/* The matrix has a diagonal near 1, so a smaller pivot is the rounding error of a singular one. */
+#define NEGLIGIBLE_PIVOT 1e-11
+
+/* An element after a step of Gauss-Jordan inversion, from those in its row and column and the pivot's.
+ * An unknown whose pivot is not fit to use is cut loose from the others. */
+KERNEL double eliminated(double own, double in_row, double in_column, double pivot, bool pivot_row,
+                         bool pivot_column, bool positive) {
+    if (!((positive ? pivot : fabs(pivot)) > NEGLIGIBLE_PIVOT))
+        return pivot_row || pivot_column ? pivot_row == pivot_column : own;
+    const double across = (pivot_column ? 1 : in_column) / pivot;
+    return pivot_row ? across : (pivot_column ? 0 : own) - in_row * across;
+}
+
+enum { STEPS_AT_ONCE = 4 };
+
+/* Steps from k on. An element depends only on the pivots' rows and columns, so each thread works through
+ * its own copy of where those meet its own. That spares launches at the price of arithmetic. */
+KERNEL double after_steps(int steps, const double *a, int n, int k, bool positive, int row, int column) {
+    double m[STEPS_AT_ONCE + 1][STEPS_AT_ONCE + 1];
+    for (int r = 0; r <= steps; r++)
+        for (int c = 0; c <= steps; c++)
+            m[r][c] = a[(r < steps ? k + r : row) * n + (c < steps ? k + c : column)];
+    for (int s = 0; s < steps; s++)
+        for (int r = s + 1; r <= steps; r++)
+            for (int c = s + 1; c <= steps; c++)
+                m[r][c] = eliminated(m[r][c], m[r][s], m[s][c], m[s][s], r == steps && row == k + s,
+                                     c == steps && column == k + s, positive);
+    return m[steps][steps];
+}
+
+MAP_KERNEL(eliminate_element, const double *from, int n, int k, int steps, bool positive, double *to) {
+    const int row = (int)i / n, column = (int)i % n;
+    to[i] = steps == 1 ? after_steps(1, from, n, k, positive, row, column)
+                       : after_steps(STEPS_AT_ONCE, from, n, k, positive, row, column);
 }
 
 #if HOST_CODE
-
-/* Past this, a step of one block takes longer than a launch. */
-enum { LARGEST_FOR_ONE_BLOCK = 80 };
 
 static void apply_inverse(const Operator *op, const Batch *batch, const double *b, double *x,
                           const Dots *dots) {
@@ -33,11 +62,11 @@ void coarsest_invert(Arena *arena, Coarsest *c, const Matrix *a, bool positive) 
     full.pattern.start = DEVICE_ZEROS(scratch, Offset, n + 1),
     full.pattern.column = DEVICE_NEW(scratch, Index, area);
     MAP(device, spread_out, area, *a, full);
-    if (n > LARGEST_FOR_ONE_BLOCK ||
-        !RAN_ON_GPU(device, eliminate_on_gpu(device, n, positive, copies[0], copies[1])))
-        for (int k = 0; k < n; k++)
-            MAP(device, eliminate_element, area, copies[k % 2], n, k, positive, copies[1 - k % 2]);
-    full.value = copies[n % 2];
+    for (int k = 0, turn = 0; k < n; turn++) {
+        const int steps = (device->gpu || device->testing) && n - k >= STEPS_AT_ONCE ? STEPS_AT_ONCE : 1;
+        MAP(device, eliminate_element, area, copies[turn % 2], n, k, steps, positive, copies[1 - turn % 2]);
+        k += steps, full.value = copies[1 - turn % 2];
+    }
     if (!c->base.apply) sliced_create_for_product(arena, &c->inverse, full.pattern, 1, PART_ALL);
     c->base = (Operator){.apply = apply_inverse, .rows = n, .block = a->block};
     sliced_fill(arena, &c->inverse, &full, false);

@@ -35,7 +35,7 @@ VECTOR_KERNEL(rescale, Halt, const double *scale, const double *from, double *to
 
 #if HOST_CODE
 
-Grid finest_grid(Arena *passing, const Subject *subject, Rescaling *rescaling) {
+Grid finest_grid(Arena *passing, Arena *guides, const Subject *subject, Rescaling *rescaling) {
     Device *device = passing->device;
     const Layout *layout = subject->layout;
     const Matrix *a = &subject->laid.matrix;
@@ -46,7 +46,7 @@ Grid finest_grid(Arena *passing, const Subject *subject, Rescaling *rescaling) {
               .count = subject->modes.count ? subject->modes.count : layout->block,
               .span = 1,
               .unit_diagonal = subject->unit_diagonal};
-    grid_allocate(passing, &g);
+    grid_allocate(guides, &g);
     MAP(device, lay_modes, layout->rows, *layout, subject->survey->typical, subject->modes, g);
     rescaling->in_use =
         !g.unit_diagonal || (g.sides > 1 && spectral_bound(device, a, g.size) >
@@ -61,7 +61,7 @@ Grid finest_grid(Arena *passing, const Subject *subject, Rescaling *rescaling) {
     g.a[RIGHT] = matrix_new(passing, a->pattern, a->block), g.unit_diagonal = false;
     device_copy(device, g.a[RIGHT].value, a->value, matrix_values(a) * sizeof(double));
     grid_scale(device, &g, r->after);
-    double *sign = vector_new(passing, layout->rows, 0);
+    double *sign = vector_new(guides, layout->rows, 0);
     MAP(device, find_sign, layout->rows, r->before, sign);
     matrix_scale(device, g.a, sign, NULL);
     return g;

@@ -18,7 +18,8 @@ typedef struct {
     Rescaled side[SIDES];
 } Rescaling;
 
-Grid finest_grid(Arena *passing, const Subject *subject, Rescaling *rescaling);
+/* The modes and sizes go to `guides`, and a rescaled matrix to `passing`. */
+Grid finest_grid(Arena *passing, Arena *guides, const Subject *subject, Rescaling *rescaling);
 
 /* The preconditioner, given the cycle. */
 const Operator *finest_operator(const Subject *subject, Rescaling *rescaling, const Operator *cycle);

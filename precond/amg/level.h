@@ -73,7 +73,17 @@ void prolongation_values(Device *device, const Grid *g, int side, Aggregates agg
 typedef struct {
     Aggregates aggregates;
     Pattern p, coarse;
+    bool failed;
 } Coarsening;
+
+/* Where a level's arrays go, by how long they are needed. */
+typedef struct {
+    Arena *lasting; /* the coarsening */
+    Arena *coarse;  /* the coarse matrix, while it is a level's */
+    Arena *passing; /* P and R */
+    Arena *guides,
+        *coarse_guides; /* of each grid: its modes, sizes and A^T, which only serve to make P and R */
+} Lifetimes;
 
 /* The way down to a coarse grid and back. */
 typedef struct {
@@ -81,9 +91,8 @@ typedef struct {
     Grid coarse; /* but for its A^T */
 } Transfer;
 
-/* Chooses the coarsening, in `lasting`, unless there is one already. The coarse grid goes to `below`, and
- * P and R to `passing`. False if the grid cannot be coarsened. `radius` is that of A's spectrum. */
-bool coarsen(Arena *lasting, Arena *below, Arena *passing, const Grid *g, double strength, double radius,
-             Coarsening *c, Transfer *t);
+/* Chooses the coarsening unless there is one already, and computes the transfer. Releases the grid's guides.
+ * False if the grid cannot be coarsened. `radius` is that of A's spectrum. */
+bool coarsen(Lifetimes arenas, const Grid *g, double strength, double radius, Coarsening *c, Transfer *t);
 
 C_END

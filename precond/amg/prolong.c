@@ -3,45 +3,64 @@
 #include "level.h"
 #include "matrix/block.h"
 
-enum { MAX_CANDIDATES = 16 };
+enum { MAX_CANDIDATES = 8 };
 
 /* An aggregate with a smaller share of the pull on a point is not worth an entry. */
 #define LEAST_PULL 0.05F
+
+/* The aggregates that pull on a point. Every loop has a fixed length, which keeps them in registers. */
+typedef struct {
+    Index aggregate[MAX_CANDIDATES];
+    float pull[MAX_CANDIDATES];
+} Candidates;
+
+/* A newcomer takes the place of the weakest, if it is stronger. */
+KERNEL void add_pull(Candidates *c, Index aggregate, float pull) {
+    float weakest = fabsf(pull);
+    int place = -1;
+    for (int k = 0; k < MAX_CANDIDATES; k++) {
+        if (c->aggregate[k] == aggregate) pull += c->pull[k], place = k, weakest = 0;
+        if (fabsf(c->pull[k]) < weakest) weakest = fabsf(c->pull[k]), place = k;
+    }
+    for (int k = 0; k < MAX_CANDIDATES; k++)
+        if (k == place) c->aggregate[k] = aggregate, c->pull[k] = pull;
+}
+
+/* Removes the strongest that pulls more than `least`, and returns it; or INT32_MAX. */
+KERNEL Index take_strongest(Candidates *c, float least) {
+    Index strongest = INT32_MAX;
+    for (int k = 0; k < MAX_CANDIDATES; k++)
+        if (c->pull[k] > least) least = c->pull[k], strongest = c->aggregate[k];
+    for (int k = 0; k < MAX_CANDIDATES; k++)
+        if (c->aggregate[k] == strongest) c->pull[k] = 0;
+    return strongest;
+}
 
 /* Lists the point's aggregates in rising order, at chosen[k * points + i]. */
 MAP_KERNEL(choose_interpolants, Grid g, const float *weight, const Index *of_point, int width, Index *chosen,
            Offset *length) {
     const Pattern p = g.a[RIGHT].pattern;
     const Index own = of_point[i], points = p.rows / g.span;
-    Index candidate[MAX_CANDIDATES];
-    float pull[MAX_CANDIDATES], total = 0;
-    int candidates = 0, count = own != NO_AGGREGATE;
-    for (Offset e = p.start[i * g.span], end = p.start[i * g.span + 1]; e < end && count && width > 1;
-         e += g.span) {
-        const Index theirs = of_point[p.column[e] / g.span];
-        const float w = weight[e];
-        total += fmaxf(w, 0);
-        if (theirs == own || theirs == NO_AGGREGATE) continue;
-        int k = 0, weakest = 0;
-        for (; k < candidates && candidate[k] != theirs; k++)
-            weakest = fabsf(pull[k]) < fabsf(pull[weakest]) ? k : weakest;
-        if (k < candidates)
-            pull[k] += w;
-        else if (k < MAX_CANDIDATES)
-            candidate[k] = theirs, pull[k] = w, candidates++;
-        else if (fabsf(w) > fabsf(pull[weakest]))
-            candidate[weakest] = theirs, pull[weakest] = w;
+    Candidates candidates;
+    for (int k = 0; k < MAX_CANDIDATES; k++) candidates.aggregate[k] = NO_AGGREGATE, candidates.pull[k] = 0;
+    float total = 0;
+    const Offset first = p.start[i * g.span],
+                 end = own != NO_AGGREGATE && width > 1 ? p.start[i * g.span + 1] : first;
+    for (Offset e = first; e < end; e += g.span) {
+        const Index theirs = of_point[g.span == 1 ? p.column[e] : p.column[e] / g.span];
+        total += fmaxf(weight[e], 0);
+        if (theirs != own && theirs != NO_AGGREGATE) add_pull(&candidates, theirs, weight[e]);
     }
-    if (count) chosen[i] = own;
-    for (; count && count < width; count++) {
-        int best = 0;
-        for (int k = 1; k < candidates; k++) best = pull[k] > pull[best] ? k : best;
-        if (!candidates || !(pull[best] > LEAST_PULL * total)) break;
-        Index *at = chosen + (Offset)count * points + i;
-        for (; at > chosen + i && at[-points] > candidate[best]; at -= points) *at = at[-points];
-        *at = candidate[best], pull[best] = 0;
+    Index list[MAX_INTERPOLANTS] = {own == NO_AGGREGATE ? INT32_MAX : own};
+    for (int k = 1; k < MAX_INTERPOLANTS; k++)
+        list[k] = k < width ? take_strongest(&candidates, LEAST_PULL * total) : INT32_MAX;
+    Offset count = 0;
+    for (int k = 0; k < MAX_INTERPOLANTS; k++) {
+        Offset smaller = 0;
+        for (int other = 0; other < MAX_INTERPOLANTS; other++) smaller += list[other] < list[k];
+        if (list[k] != INT32_MAX) chosen[smaller * points + i] = list[k], count++;
     }
-    for (int node = 0; node < g.span; node++) length[i * g.span + node] = (Offset)count * coarse_span(g);
+    for (int node = 0; node < g.span; node++) length[i * g.span + node] = count * coarse_span(g);
 }
 
 MAP_KERNEL(write_interpolants, Grid g, const Index *chosen, Pattern p) {

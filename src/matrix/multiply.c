@@ -1,5 +1,5 @@
-/* Sparse products. The CPU goes row by row with a dense marker (Gustavson). The GPU finds patterns in
- * multiply.cu, and gives each value a thread of its own, which needs no atomics and no work space. */
+/* Sparse products. The CPU goes row by row with a dense marker (Gustavson). The GPU merges rows, in
+ * multiply.cu; blocks are too large for that, so there each gets a thread that gathers its terms. */
 #include "multiply.h"
 #include "block.h"
 
@@ -21,8 +21,6 @@ KERNEL void gather_terms(int n, Matrix a, Matrix b, Matrix c, Offset entry) {
     block_copy(n, sum, c.value + entry * n * n);
 }
 
-/* Apart, so that scalars do not pay for the registers of blocks. */
-MAP_KERNEL(gather_scalar, Matrix a, Matrix b, Matrix c) { gather_terms(1, a, b, c, i); }
 MAP_KERNEL(gather_block, Matrix a, Matrix b, Matrix c) { WITH_BLOCK(c.block, gather_terms, a, b, c, i); }
 
 #if HOST_CODE
@@ -68,37 +66,32 @@ static Index unite_rows(Pattern a, Pattern b, Index row, Index *last_row, Index 
     return count;
 }
 
-static void product_rows(Device *device, Pattern a, Pattern b, Index longest, Pattern c, Offset *overlong) {
-    if (RAN_ON_GPU(device, product_rows_on_gpu(device, a, b, longest, c, overlong))) return;
+static void merge_rows(Device *device, Merging what, const Matrix *a, const Matrix *b, Index longest,
+                       const Matrix *c) {
+    if (RAN_ON_GPU(device, merge_rows_on_gpu(device, what, a, b, longest, c))) return;
+    const Pattern p = c->pattern;
     Holding *mark = scratch_mark(device);
-    Index *markers = DEVICE_FILLED(&device->scratch, Index, (Offset)device->processors * c.columns, 0xff);
+    Index *markers = DEVICE_FILLED(&device->scratch, Index, (Offset)device->processors * p.columns, 0xff);
 #pragma omp parallel for schedule(dynamic, ROWS_A_TASK)                                                      \
-    num_threads(device->processors) if (a.entries > PARALLEL_MAP)
-    for (Index row = 0; row < c.rows; row++) {
-        Index *last_row = markers + (Offset)omp_get_thread_num() * c.columns;
-        Index *list = c.column ? c.column + c.start[row] : NULL;
-        const Index length = row_length(a, row) > longest ? 0 : unite_rows(a, b, row, last_row, list);
-        if (!list) c.start[row] = length;
-        if (length > LONGEST_PRODUCT_ROW) atomic_max(overlong, 1);
+    num_threads(device->processors) if (a->pattern.entries > PARALLEL_MAP)
+    for (Index row = 0; row < p.rows; row++) {
+        Index *last_row = markers + (Offset)omp_get_thread_num() * p.columns;
+        Index *list = what == MERGE_LENGTHS ? NULL : p.column + p.start[row];
+        const Index length = row_length(a->pattern, row) > longest
+                                 ? 0
+                                 : unite_rows(a->pattern, b->pattern, row, last_row, list);
+        if (!list) p.start[row] = length;
     }
     scratch_release(device, mark);
 }
 
-bool pattern_product(Arena *arena, Pattern a, Pattern b, Index longest, Offset most, Pattern *c) {
-    Device *device = arena->device;
-    *c = (Pattern){.rows = a.rows, .columns = b.columns, .start = DEVICE_NEW(arena, Offset, a.rows + 2LL)};
-    struct {
-        Offset entries, overlong;
-    } found;
-    Offset *tail = c->start + a.rows; /* holds `found` */
-    device_fill(device, tail, 0, sizeof found);
-    product_rows(device, a, b, longest, *c, tail + 1);
-    device_scan(device, c->start, a.rows + 1LL);
-    device_fetch(device, &found, tail, sizeof found);
-    if (found.overlong || found.entries > most) return false;
-    c->entries = found.entries;
+bool product_shape(Arena *arena, Pattern a, Pattern b, Index longest, Offset most, Pattern *c) {
+    *c = (Pattern){.rows = a.rows, .columns = b.columns, .start = DEVICE_NEW(arena, Offset, a.rows + 1LL)};
+    merge_rows(arena->device, MERGE_LENGTHS, &(Matrix){.pattern = a}, &(Matrix){.pattern = b}, longest,
+               &(Matrix){.pattern = *c});
+    c->entries = device_scan_total(arena->device, c->start, a.rows);
+    if (c->entries > most) return false;
     c->column = DEVICE_NEW(arena, Index, c->entries);
-    product_rows(device, a, b, longest, *c, tail + 1);
     pattern_index(arena, c);
     return true;
 }
@@ -118,10 +111,12 @@ KERNEL void scatter_terms(int n, Matrix a, Matrix b, Matrix c, Index row, Index 
     }
 }
 
-void matrix_product(Device *device, const Matrix *a, const Matrix *b, const Matrix *c) {
+void matrix_product(Device *device, const Matrix *a, const Matrix *b, Index longest, const Matrix *c) {
+    const bool at_once = device->gpu && c->block == 1;
+    merge_rows(device, at_once ? MERGE_VALUES : MERGE_COLUMNS, a, b, longest, c);
+    if (at_once) return;
     if (device->gpu || device->testing) {
-        if (c->block == 1) MAP(device, gather_scalar, c->pattern.entries, *a, *b, *c);
-        if (c->block > 1) MAP(device, gather_block, c->pattern.entries, *a, *b, *c);
+        MAP(device, gather_block, c->pattern.entries, *a, *b, *c);
         return;
     }
     Holding *mark = scratch_mark(device);

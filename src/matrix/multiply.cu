@@ -1,105 +1,139 @@
-/* The pattern of a sparse product on the GPU. A team of threads gathers a row's columns in a hash table
- * in shared memory. Rows that overflow it are queued for a larger team with a larger table. */
+/* Sparse products on the GPU, by merging rows (Gremse and others, 2015). Row i of A B is a merge of the
+ * sorted rows of B that row i of A names. A team of lanes holds their heads in registers, and yields one
+ * entry a step: in order, with no work space and no atomics. */
 #include "multiply.h"
 
-/* Rows in no particular order. With `row` NULL, all of them. */
-struct RowQueue {
-    Index *row, *count;
-};
+enum { HEADS = 8, THREADS = 128, NO_COLUMN = INT32_MAX };
 
-enum { VACANT = -1 };
+/* A lane's share of the rows of B. */
+template <bool VALUES> struct Heads {
+    uint32_t at[HEADS], end[HEADS];
+    Index column[HEADS];
+    double factor[HEADS], value[HEADS];
 
-template <int LOG2_SIZE> struct ColumnSet {
-    static constexpr int SIZE = 1 << LOG2_SIZE;
-    Index table[SIZE], list[SIZE];
-    int count, overflowed;
+    __device__ __forceinline__ void load(const Matrix &b, int h) {
+        column[h] = at[h] < end[h] ? __ldg(b.pattern.column + at[h]) : NO_COLUMN;
+        if (VALUES && at[h] < end[h]) value[h] = __ldg(b.value + at[h]);
+    }
 
-    /* False if there is no room. */
-    __device__ __forceinline__ bool insert(Index column) {
-        unsigned at = (unsigned)column * 2654435761u >> (32 - LOG2_SIZE);
-        for (int probes = 0; probes < SIZE; probes++, at = (at + 1) % SIZE) {
-            Index held = ((volatile Index *)table)[at];
-            if (held == VACANT) held = atomicCAS(table + at, VACANT, column);
-            if (held == VACANT) list[atomicAdd(&count, 1)] = column;
-            if (held == VACANT || held == column) return true;
+    __device__ __forceinline__ Heads(const Matrix &a, const Matrix &b, Offset first, Offset last, int team) {
+#pragma unroll
+        for (int h = 0; h < HEADS; h++) {
+            const Offset e = first + h * team;
+            const Offset *range = b.pattern.start + (e < last ? __ldg(a.pattern.column + e) : 0);
+            at[h] = e < last ? (uint32_t)__ldg(range) : 0, end[h] = e < last ? (uint32_t)__ldg(range + 1) : 0;
+            factor[h] = VALUES && e < last ? __ldg(a.value + e) : 0, value[h] = 0;
         }
-        overflowed = true;
-        return false;
+#pragma unroll
+        for (int h = 0; h < HEADS; h++) load(b, h);
+    }
+
+    __device__ __forceinline__ Index least(const Matrix &) const {
+        Index result = column[0];
+#pragma unroll
+        for (int h = 1; h < HEADS; h++) result = min(result, column[h]);
+        return result;
+    }
+
+    /* Moves past a column, and returns the lane's terms in it. */
+    __device__ __forceinline__ double take(const Matrix &b, Index taken) {
+        double sum = 0;
+#pragma unroll
+        for (int h = 0; h < HEADS; h++)
+            if (column[h] == taken) sum += factor[h] * value[h], at[h]++, load(b, h);
+        return sum;
     }
 };
 
-template <int TEAM> static __device__ __forceinline__ void team_barrier() {
-    TEAM > WARP ? __syncthreads() : __syncwarp();
+/* The same for more rows than registers can hold: it finds each head anew. */
+template <bool VALUES> struct Searches {
+    const Matrix &a;
+    Offset first, last;
+    int team;
+    Index from = 0, lowest = NO_COLUMN;
+    double sum = 0;
+
+    __device__ __forceinline__ Searches(const Matrix &left, const Matrix &, Offset begin, Offset end,
+                                        int lanes)
+        : a(left), first(begin), last(end), team(lanes) {}
+
+    __device__ __forceinline__ Index least(const Matrix &b) {
+        lowest = NO_COLUMN;
+        for (Offset e = first; e < last; e += team) {
+            const Offset *range = b.pattern.start + a.pattern.column[e];
+            const Offset at = lower_bound_index(b.pattern.column, range[0], range[1], from);
+            if (at == range[1] || b.pattern.column[at] > lowest) continue;
+            if (VALUES) sum = (b.pattern.column[at] == lowest ? sum : 0) + a.value[e] * b.value[at];
+            lowest = b.pattern.column[at];
+        }
+        return lowest;
+    }
+
+    __device__ __forceinline__ double take(const Matrix &, Index taken) {
+        from = taken + 1;
+        return lowest == taken ? sum : 0;
+    }
+};
+
+/* The whole warp calls this, each team with its own row. A team without one has `length` 0. */
+template <Merging WHAT, class Rows>
+static __device__ __forceinline__ void merge_row(const Matrix &a, const Matrix &b, const Matrix &c,
+                                                 Offset row, Index length, int team) {
+    const int member = threadIdx.x & (team - 1);
+    const Offset first = length ? a.pattern.start[row] : 0;
+    Rows rows(a, b, first + member, first + length, team);
+    Offset out = WHAT != MERGE_LENGTHS && length ? c.pattern.start[row] : 0;
+    for (;;) {
+        Index column = rows.least(b);
+        for (int distance = 1; distance < team; distance *= 2)
+            column = min(column, __shfl_xor_sync(ALL_LANES, column, distance));
+        if (__all_sync(ALL_LANES, column == NO_COLUMN)) break;
+        const bool live = column != NO_COLUMN;
+        double sum = live ? rows.take(b, column) : 0;
+        if (WHAT == MERGE_VALUES) sum = lane_sum(sum, 1, team);
+        if (WHAT != MERGE_LENGTHS && live && member == 0) c.pattern.column[out] = column;
+        if (WHAT == MERGE_VALUES && live && member == 0) c.value[out] = sum;
+        out += live;
+    }
+    if (WHAT == MERGE_LENGTHS && length && member == 0) c.pattern.start[row] = out;
 }
 
-template <int TEAM, int LOG2_SIZE>
-static __global__ void __launch_bounds__(BLOCK)
-    unite_rows(Pattern a, Pattern b, Index longest, Pattern c, RowQueue rows, RowQueue spilled,
-               Offset *overlong) {
-    constexpr int TEAMS = BLOCK / TEAM;
-    __shared__ ColumnSet<LOG2_SIZE> sets[TEAMS];
-    const int team = threadIdx.x / TEAM, lane = threadIdx.x % TEAM;
-    ColumnSet<LOG2_SIZE> &set = sets[team];
+/* A warp has `share` rows. It takes as many at a time as its lanes have heads for. */
+template <Merging WHAT>
+static __global__ void __launch_bounds__(THREADS)
+    merge_rows(Matrix a, Matrix b, Index longest, Matrix c, int share) {
+    const int lane = threadIdx.x % WARP;
+    const Offset first = ((Offset)blockIdx.x * (THREADS / WARP) + threadIdx.x / WARP) * share;
     await_earlier_kernels();
-    const Offset count = rows.row ? *rows.count : c.rows;
-    for (Offset first = (Offset)blockIdx.x * TEAMS; first < count; first += (Offset)gridDim.x * TEAMS) {
-        const bool working = first + team < count;
-        const Index row = working ? permuted(rows.row, first + team) : 0;
-        const Offset start = a.start[row], end = a.start[row + 1];
-        for (int k = lane; k < set.SIZE; k += TEAM) set.table[k] = VACANT;
-        if (lane == 0) set.count = 0, set.overflowed = false;
-        team_barrier<TEAM>();
-
-        bool room = working && end - start <= longest;
-        for (Offset e = start + lane; e < end && room; e += TEAM) {
-            const Offset *range = b.start + a.column[e];
-            for (Offset f = range[0], last = range[1]; f < last && room; f++) room = set.insert(b.column[f]);
-        }
-        team_barrier<TEAM>();
-
-        const int length = set.overflowed ? 0 : set.count;
-        if (lane == 0 && set.overflowed) {
-            if (spilled.row)
-                spilled.row[atomicAdd(spilled.count, 1)] = row;
-            else
-                *overlong = 1;
-        }
-        if (lane == 0 && working && !c.column) c.start[row] = length;
-        for (int k = lane; k < length && c.column; k += TEAM) {
-            const Index column = set.list[k];
-            int smaller = 0;
-            for (int other = 0; other < length; other++) smaller += set.list[other] < column;
-            c.column[c.start[row] + smaller] = column;
-        }
-        team_barrier<TEAM>();
+    const int count = (int)MIN(share, a.pattern.rows - first);
+    Index own = lane < count ? row_length(a.pattern, first + lane) : 0;
+    if (own > longest) own = 0;
+    if (WHAT == MERGE_LENGTHS && lane < count && own == 0) c.pattern.start[first + lane] = 0;
+    for (int done = 0; done < count;) {
+        int team = WARP / share;
+        while (team < WARP &&
+               __any_sync(ALL_LANES, lane >= done && lane < done + WARP / team && own > team * HEADS))
+            team *= 2;
+        const int mine = done + lane / team;
+        const Index shown = __shfl_sync(ALL_LANES, own, mine % WARP), length = mine < count ? shown : 0;
+        if (b.pattern.entries <= UINT32_MAX && __all_sync(ALL_LANES, length <= team * HEADS))
+            merge_row<WHAT, Heads<WHAT == MERGE_VALUES>>(a, b, c, first + mine, length, team);
+        else
+            merge_row<WHAT, Searches<WHAT == MERGE_VALUES>>(a, b, c, first + mine, length, team);
+        done += WARP / team;
     }
 }
 
-void product_rows_on_gpu(Device *device, Pattern a, Pattern b, Index longest, Pattern c, Offset *overlong) {
-    static_assert(LONGEST_PRODUCT_ROW == 1 << 12, "the largest table holds the longest row");
-    const struct {
-        decltype(&unite_rows<8, 5>) kernel;
-        int team;
-        double most_terms; /* in a mean row, for this to be the first tier */
-    } tiers[] = {{unite_rows<8, 5>, 8, 128},
-                 {unite_rows<WARP, 8>, WARP, 8192},
-                 {unite_rows<BLOCK, 12>, BLOCK, INFINITY}};
-    constexpr int TIERS = sizeof tiers / sizeof *tiers;
-    const double terms = (double)a.entries / MAX(a.rows, 1) * b.entries / MAX(b.rows, 1);
-
-    Holding *mark = scratch_mark(device);
-    Index *queued = DEVICE_NEW(&device->scratch, Index, (TIERS - 1LL) * c.rows);
-    Index *counts = DEVICE_ZEROS(&device->scratch, Index, TIERS - 1);
-    RowQueue rows = {};
-    for (int t = 0; t < TIERS; t++) {
-        if (terms > tiers[t].most_terms) continue;
-        const RowQueue spilled =
-            t < TIERS - 1 ? RowQueue{queued + (Offset)t * c.rows, counts + t} : RowQueue{};
-        const Offset wanted = divide_up(c.rows, BLOCK / tiers[t].team);
-        launch(device, tiers[t].kernel,
-               {gpu_resident_blocks(device, (const void *)tiers[t].kernel, BLOCK, wanted)}, a, b, longest, c,
-               rows, spilled, overlong);
-        rows = spilled;
-    }
-    scratch_release(device, mark);
+void merge_rows_on_gpu(Device *device, Merging what, const Matrix *a, const Matrix *b, Index longest,
+                       const Matrix *c) {
+    const Offset warps_to_fill = 64LL * device->processors;
+    int share = WARP;
+    while (share > 1 && a->pattern.rows / share < warps_to_fill &&
+           a->pattern.entries * share / MAX(a->pattern.rows, 1) > WARP * HEADS / 2)
+        share /= 2;
+    const auto kernel = what == MERGE_LENGTHS   ? merge_rows<MERGE_LENGTHS>
+                        : what == MERGE_COLUMNS ? merge_rows<MERGE_COLUMNS>
+                                                : merge_rows<MERGE_VALUES>;
+    launch(device, kernel, {divide_up(a->pattern.rows, share * (THREADS / WARP)), THREADS}, *a, *b, longest,
+           *c, share);
 }

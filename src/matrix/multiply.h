@@ -1,10 +1,8 @@
-/* The product of two sparse matrices: its pattern, then its values. */
+/* The product of two sparse matrices: the lengths of its rows, then their columns and values. */
 #pragma once
 #include "matrix.h"
 
 C_BEGIN
-
-enum { LONGEST_PRODUCT_ROW = 4096 };
 
 /* Its values are not initialised. */
 static inline Matrix matrix_new(Arena *arena, Pattern p, int block) {
@@ -16,15 +14,16 @@ static inline Matrix matrix_new(Arena *arena, Pattern p, int block) {
 /* A^T, with its diagonal found if A has. */
 Matrix matrix_transposed(Arena *arena, const Matrix *a, bool symmetric_pattern);
 
-/* The pattern of A B, less the rows in which A has over `longest` entries. False if it has more than
- * `most` entries, or a row longer than LONGEST_PRODUCT_ROW. */
-bool pattern_product(Arena *arena, Pattern a, Pattern b, Index longest, Offset most, Pattern *c);
+/* Makes room for the pattern of A B, less the rows in which A has over `longest` entries. Its columns are
+ * not yet written. False if it would have more than `most` entries. */
+bool product_shape(Arena *arena, Pattern a, Pattern b, Index longest, Offset most, Pattern *c);
 
-/* Writes the values of C = A B on such a pattern. Each is summed in the order of A's row. */
-void matrix_product(Device *device, const Matrix *a, const Matrix *b, const Matrix *c);
+/* Writes the columns and the values of C = A B, for the same `longest`. */
+void matrix_product(Device *device, const Matrix *a, const Matrix *b, Index longest, const Matrix *c);
 
-/* While c.column is NULL, writes each row's length to c.start, and sets `overlong` if one is too long.
- * Otherwise writes the rows' columns. */
-void product_rows_on_gpu(Device *device, Pattern a, Pattern b, Index longest, Pattern c, Offset *overlong);
+/* Writes each row's length to c's `start`; or its columns; or, for scalars, its columns and values. */
+typedef enum { MERGE_LENGTHS, MERGE_COLUMNS, MERGE_VALUES } Merging;
+void merge_rows_on_gpu(Device *device, Merging what, const Matrix *a, const Matrix *b, Index longest,
+                       const Matrix *c);
 
 C_END
