@@ -78,6 +78,15 @@ DEVICE_TEST(amg_follows_anisotropy_and_jumps) {
         expect_within(solver_with(device, cases + k, "--pc amg --ksp cg --rtol 1e-8"), cases + k, 30);
 }
 
+DEVICE_TEST(amg_mends_the_constants_of_a_scaled_matrix) {
+    const HostMatrix a = five_point(70, uniform, 0);
+    const double *scale = random_vector(&(Random){6}, a.rows);
+    for (int64_t i = 0; i < a.rows; i++)
+        for (int64_t e = a.row_start[i]; e < a.row_start[i + 1]; e++)
+            a.value[e] *= exp(0.3 * (scale[i] + scale[a.column[e]]));
+    expect_within(solver_with(device, &a, "--pc amg"), &a, 30);
+}
+
 DEVICE_TEST(amg_finds_nodes_whose_blocks_have_holes) {
     const HostMatrix whole = generated_matrix("elasticity3d:8");
     HostMatrix a = matrix_begin(whole.rows, whole.row_start[whole.rows]);

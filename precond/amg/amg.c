@@ -170,6 +170,7 @@ static const Operator *compute(void *state, const Subject *subject) {
         const Pattern pattern = g.a[RIGHT].pattern;
         g.a[LEFT] = g.sides > 1 ? matrix_transposed(arenas.guides, g.a, true) : g.a[RIGHT];
         g.hub = (Index)MIN(HUB_FACTOR * (pattern.entries / pattern.rows + 1), INT32_MAX);
+        if (depth == 0 && g.count == 1 && !subject->modes.count) finest_mend_constants(device, &g);
         const Screening screening = grid_screen(device, &g);
         if (!h) h = hierarchy_for(m, &g, screening.relaxed);
         direct = grid_rows(&g) <= plan.coarsest;

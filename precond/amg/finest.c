@@ -27,6 +27,27 @@ MAP_KERNEL(find_finest_scale, Layout layout, const double *diagonal, Grid g, dou
     left[place] = g.sides > 1 ? copysign(right[place], laid) : right[place];
 }
 
+/* (A v)_i / v_i. For the constants of a diffusion matrix it is 0, or positive at the boundary. */
+KERNEL double excess(Matrix a, const double *mode, Offset row) {
+    double sum = 0;
+    for (Offset e = a.pattern.start[row], end = a.pattern.start[row + 1]; e < end; e++)
+        sum += a.value[e] * mode[a.pattern.column[e]];
+    return sum / mode[row];
+}
+
+enum { ROWS_A_SAMPLE = 61 };
+
+MAP_KERNEL(count_deficits, Grid g, Offset *deficits) {
+    const Offset row = i * ROWS_A_SAMPLE;
+    if (excess(g.a[RIGHT], g.modes[RIGHT], row) < -0.02 || excess(g.a[LEFT], g.modes[LEFT], row) < -0.02)
+        atomic_add(deficits, 1);
+}
+
+/* A Jacobi step on A v = 0 that keeps v's signs. */
+MAP_KERNEL(relax_mode, Matrix a, const double *mode, double *relaxed) {
+    relaxed[i] = mode[i] * fmin(fmax(1 - 0.7 * excess(a, mode, i), 0.6), 2.0);
+}
+
 MAP_KERNEL(find_sign, const double *value, double *sign) { sign[i] = copysign(1.0, value[i]); }
 
 VECTOR_KERNEL(rescale, Halt, const double *scale, const double *from, double *to) {
@@ -65,6 +86,22 @@ Grid finest_grid(Arena *passing, Arena *guides, const Subject *subject, Rescalin
     MAP(device, find_sign, layout->rows, r->before, sign);
     matrix_scale(device, g.a, sign, NULL);
     return g;
+}
+
+void finest_mend_constants(Device *device, const Grid *g) {
+    enum { STEPS = 4, SAMPLES_A_DEFICIT = 200 };
+    const Index rows = grid_rows(g);
+    const Offset samples = divide_up(rows, ROWS_A_SAMPLE);
+    Holding *mark = scratch_mark(device);
+    Offset *counter = DEVICE_ZEROS(&device->scratch, Offset, 1), deficits = 0;
+    MAP(device, count_deficits, samples, *g, counter);
+    device_fetch(device, &deficits, counter, sizeof deficits);
+    for (int side = RIGHT; side < g->sides && deficits > samples / SAMPLES_A_DEFICIT; side++) {
+        double *copies[] = {g->modes[side], vector_new(&device->scratch, rows, 0)};
+        for (int k = 0; k < STEPS; k++)
+            MAP(device, relax_mode, rows, g->a[side], copies[k % 2], copies[1 - k % 2]);
+    }
+    scratch_release(device, mark);
 }
 
 static void apply_rescaled(const Operator *op, const Batch *batch, const double *b, double *x,

@@ -21,6 +21,10 @@ typedef struct {
 /* The modes and sizes go to `guides`, and a rescaled matrix to `passing`. */
 Grid finest_grid(Arena *passing, Arena *guides, const Subject *subject, Rescaling *rescaling);
 
+/* For a scalar grid with its A^T. The constants are not near-null if the user has scaled the matrix, or in
+ * a hierarchical basis; then a few steps of relaxation bring them nearer. */
+void finest_mend_constants(Device *device, const Grid *g);
+
 /* The preconditioner, given the cycle. */
 const Operator *finest_operator(const Subject *subject, Rescaling *rescaling, const Operator *cycle);
 
