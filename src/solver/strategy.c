@@ -7,6 +7,8 @@
 enum {
     FEWEST_DENSE_ROWS = 200,
     FEWEST_MULTIGRID_ROWS = 20000,
+    MOST_JACOBI_LAYERS = 64,
+    SCALAR_ROW = 16, /* entries: about those of linear tetrahedra */
     FEWEST_MULTIGRID_LAYERS = 130,
     FEWEST_LARGE_ROWS_ON_GPU = 200000, /* below this, time goes to set-up and latency */
     MOST_ROWS_FOR_DENSE_LU = 40000,
@@ -63,7 +65,7 @@ static Rung *add(Planner *plan, const char *method, const char *pc, int iteratio
     if (!named_method(solver) && rung->choice.method->restarts)
         rung->choice.restart = MAX(
             rung->choice.restart, MIN(MIN(iterations, LONG_RESTART), MOST_BASIS_VALUES / MAX(plan->rows, 1)));
-    plan->ladder->count += rung->choice.type != NULL;
+    plan->ladder->count++;
     return rung;
 }
 
@@ -109,11 +111,17 @@ static void plan_by_balance(Planner *plan, bool large, bool trials) {
         p->balance = balance_of(&plan->solver->device, &p->matrix, p->survey.negative_diagonals ? -1 : 1);
     const Balance balance = p->balance;
     if (balance.anchored && trials && (plan->gpu || large)) add(plan, plan->method, "jacobi", JACOBI_TRIAL);
+    /* Jacobi-CG takes about five iterations a layer of a scalar problem, each in the least time that a GPU
+     * allows. On a compact mesh it is done before another set-up would have paid. */
+    const bool compact = plan->gpu && !large && plan->definite && balance.elliptic &&
+                         balance.width <= MOST_JACOBI_LAYERS &&
+                         p->matrix.pattern.entries <= (Offset)SCALAR_ROW * plan->rows;
+    if (compact && trials) add(plan, plan->method, "jacobi", 5 * MOST_JACOBI_LAYERS);
     if (plan->rows < FEWEST_MULTIGRID_ROWS) return;
     const bool first = large || (balance.elliptic && balance.width >= FEWEST_MULTIGRID_LAYERS);
     const bool at_home = first && balance.elliptic;
     if (!trials && !at_home) return;
-    if (!first) add(plan, plan->method, usual_preconditioner(plan), FACTOR_TRIAL);
+    if (!first && !compact) add(plan, plan->method, usual_preconditioner(plan), FACTOR_TRIAL);
     add_optional(plan, plan->method, "amg", at_home && plan->definite ? MULTIGRID_AT_HOME : MULTIGRID_TRIAL,
                  false);
 }
