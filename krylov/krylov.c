@@ -45,7 +45,7 @@ Iteration *iteration_create(Arena *arena, const Method *method, Index rows, int 
 static void iterate_pairs(void *iteration) {
     Iteration *it = iteration;
     Device *device = it->arena->device;
-    const int64_t enough = device->launches + TUNE("K_KERNELS", KERNELS_A_GRAPH);
+    const int64_t enough = device->launches + KERNELS_A_GRAPH;
     device->downward = false;
     for (it->recorded = 0; it->recorded % 2 || (device->launches < enough && it->recorded < MOST_RECORDED);
          it->recorded++)

@@ -4,7 +4,7 @@
 
 template <class L>
 static __global__ void __launch_bounds__(BLOCK, L::B == 1 ? 4 : 2)
-    flat_kernel(Batch batch, Sliced m, SweepVectors v, Dots dots, double *block_sums) {
+    flat_kernel(Batch batch, Sliced m, SweepVectors v, Dots dots, double *block_sums, bool patient) {
     const Job job{m, v, dots.with, batch.log2_width};
     const unsigned warps = gridDim.x * (BLOCK / WARP), count = m.slices;
     const unsigned warp = threadIdx.x / WARP * gridDim.x + blockIdx.x; /* a level spreads over the blocks */
@@ -20,7 +20,7 @@ static __global__ void __launch_bounds__(BLOCK, L::B == 1 ? 4 : 2)
     for (unsigned k = warp; k < count; k += warps) {
         L lane{job, next.slice()};
         next = slice_at(k + warps);
-        lane.gather_all();
+        lane.gather_all(patient);
         lane.join_lanes();
         lane.store(sums);
     }
@@ -31,14 +31,15 @@ static __global__ void __launch_bounds__(BLOCK, L::B == 1 ? 4 : 2)
 void flat_sweep_on_gpu(const Sweep *sweep, const Batch *batch, SweepVectors v, Dots dots) {
     Device *device = batch->device;
     const Sliced *m = &sweep->triangle;
-    const Offset warps = MIN(m->slices, TUNE("K_FLAT", 6) * divide_up(m->slices, sweep->schedule->levels));
+    const Offset a_level = divide_up(m->slices, sweep->schedule->levels),
+                 warps = MIN(m->slices, MAX(TUNE("K_FLAT", 6) * a_level, 64));
     const int width = 1 << batch->log2_width, grids = sweep->share * width;
     with_lane_of(m, v, [&](auto tag) {
         const auto kernel = flat_kernel<typename decltype(tag)::Type>;
         const int resident =
             gpu_resident_blocks(device, (const void *)kernel, BLOCK, divide_up(warps, BLOCK / WARP) * grids);
         const int blocks = MAX(resident / grids, 1);
-        launch(device, kernel, {blocks, BLOCK, 0, blocks > 1 && TUNE("K_COOP", 1), width}, *batch, *m, v,
-               dots, device->gpu->block_sums);
+        launch(device, kernel, {blocks, BLOCK, 0, blocks > 1, width}, *batch, *m, v, dots,
+               device->gpu->block_sums, blocks * (BLOCK / WARP) > 2 * a_level && TUNE("K_PATIENT", 1));
     });
 }

@@ -3,6 +3,10 @@
 #include "matrix/sliced.cuh"
 #include "sweep.h"
 
+/* Keeps the compiler from moving a value's computation past a wait, into the critical path. */
+static __device__ __forceinline__ void pin(double &value) { asm volatile("" : "+d"(value)); }
+static __device__ __forceinline__ void pin(unsigned &value) { asm volatile("" : "+r"(value)); }
+
 /* What is the same for every slice. */
 struct Job {
     const Sliced &m;
@@ -74,29 +78,53 @@ template <int B_, class Value, bool ORDERED> struct Lane {
         if (!ORDERED && job.dotted) ask(at(job.dotted, place, 0));
     }
 
+    /* Waits for the pending ones of x[first, end). The warp leaves the loop together, or it would stay
+     * split from here on. */
+    template <int N>
+    __device__ __forceinline__ void poll(double (&x)[N][B], const double *(&source)[N], int first,
+                                         int end) const {
+        for (bool waiting = true; waiting; waiting = __any_sync(ALL_LANES, waiting)) {
+#pragma unroll
+            for (int e = first; e < end; e++)
+                peek_if_pending(x[e / B][e % B], source[e / B] + (e % B << job.log2_width));
+            waiting = false;
+#pragma unroll
+            for (int e = first; e < end; e++) waiting |= is_pending(x[e / B][e % B]);
+        }
+    }
+
     /* Adds the entries whose columns are not negative, as soon as their values of `out` are published.
-     * The warp leaves the loop together, or it would stay split from here on. */
-    template <int N> __device__ __forceinline__ void gather(const Chunk<N> &chunk) {
+     * A warp that runs far ahead is `patient`: it polls for one word of the farthest block at first. */
+    template <int N>
+    __device__ __forceinline__ void gather(const Entries<B, double, N> &chunk, bool patient) {
         double x[N][B];
         const double *source[N];
 #pragma unroll
         for (int e = 0; e < N * B; e++) x[e / B][e % B] = __hiloint2double(~chunk.column[e / B] >> 31, 0);
 #pragma unroll
         for (int k = 0; k < N; k++) source[k] = at(job.v.out, chunk.column[k], 0);
-        for (bool waiting = true; waiting; waiting = __any_sync(ALL_LANES, waiting)) {
-#pragma unroll
-            for (int e = 0; e < N * B; e++)
-                peek_if_pending(x[e / B][e % B], source[e / B] + (e % B << job.log2_width));
-            waiting = false;
-#pragma unroll
-            for (int e = 0; e < N * B; e++) waiting |= is_pending(x[e / B][e % B]);
-        }
+        if (B > 1 && patient)
+            job.m.part == PART_UPPER ? poll(x, source, N * B - 1, N * B) : poll(x, source, 0, 1);
+        poll(x, source, 0, N * B);
 #pragma unroll
         for (int k = 0; k < N; k++) chunk.multiply(k, x[k], sum);
     }
 
+    /* The values become doubles before the wait, not after it. */
+    template <int N> static __device__ __forceinline__ Entries<B, double, N> widened(const Chunk<N> &chunk) {
+        Entries<B, double, N> wide;
+#pragma unroll
+        for (int k = 0; k < N; k++) {
+            wide.column[k] = chunk.column[k];
+#pragma unroll
+            for (int within = 0; within < B * B; within++)
+                pin(wide.value[k][within] = chunk.value[k][within]);
+        }
+        return wide;
+    }
+
     /* A slice of any number of steps, those nearest to the diagonal last. */
-    __device__ __forceinline__ void gather_all() {
+    __device__ __forceinline__ void gather_all(bool patient) {
         load_own();
 #pragma unroll 1
         for (Index left = s.steps; left > 0; left -= STEPS)
@@ -104,7 +132,7 @@ template <int B_, class Value, bool ORDERED> struct Lane {
                 constexpr int N = decltype(count)::value;
                 const Chunk<N> chunk = load<N>(job.m.part == PART_UPPER ? left - N : s.steps - left);
                 if (left == s.steps) subtract_own();
-                gather(chunk);
+                gather(widened(chunk), patient);
             });
         if (s.steps == 0) subtract_own();
     }

@@ -49,9 +49,6 @@ typedef struct {
 
 enum { LOG2_SWEEP_GRAIN = 3 }; /* a narrow level wastes little */
 
-/* Entries that a lane holds in registers while it waits. */
-#define SWEEP_STEPS(block) ((block) == 1 ? 4 : 2)
-
 static inline bool sweep_polls(const Device *device, const Schedule *schedule) {
     return device->gpu && schedule->kind != SWEEP_LEVELS;
 }

@@ -15,10 +15,6 @@ static __device__ __forceinline__ void arrive_at(int step, int threads) {
     asm volatile("barrier.arrive.aligned %0, %1;" ::"r"(step), "r"(threads) : "memory");
 }
 
-/* Keeps the compiler from moving a value's computation past the barrier, into the critical path. */
-static __device__ __forceinline__ void pin(double &value) { asm volatile("" : "+d"(value)); }
-static __device__ __forceinline__ void pin(unsigned &value) { asm volatile("" : "+r"(value)); }
-
 /* Each unknown of a node has a ring, and after it a place that stays 0. Addresses are of shared memory. */
 template <int B> struct Ring {
     static constexpr unsigned BYTES = RING_NODES(B) * sizeof(double), PITCH = BYTES + sizeof(double);
@@ -54,24 +50,21 @@ static __device__ __forceinline__ void take_turn(L &lane, unsigned ring, FromRin
     if (exit_threads) arrive_at(exit, exit_threads);
 }
 
-template <int N, class L, class Meanwhile>
-static __device__ __forceinline__ void solve_through_ring(L &lane, unsigned ring, Meanwhile meanwhile) {
+template <int N, class L>
+static __device__ __forceinline__ void solve_through_ring(L &lane, unsigned ring, const Fetched &next) {
     constexpr int B = L::B;
     const auto chunk = lane.template load<N>(0);
     lane.load_own();
-    meanwhile();
+    lane.prefetch(next.slice());
     unsigned address[N];
     Index signs = -1;
 #pragma unroll
     for (int k = 0; k < N; k++)
         address[k] = ring + MIN(~(unsigned)chunk.column[k], Ring<B>::BYTES), signs &= chunk.column[k],
         pin(address[k]);
-    if (__any_sync(ALL_LANES, signs >= 0)) lane.gather(chunk);
+    const auto exact = L::widened(chunk);
+    if (__any_sync(ALL_LANES, signs >= 0)) lane.gather(exact, false);
     lane.subtract_own();
-    Entries<B, double, N> exact;
-#pragma unroll
-    for (int e = 0; e < N * B * B; e++)
-        pin(exact.value[e / (B * B)][e % (B * B)] = chunk.value[e / (B * B)][e % (B * B)]);
     take_turn(lane, ring, [&] {
         double x[N][B];
 #pragma unroll
@@ -81,7 +74,7 @@ static __device__ __forceinline__ void solve_through_ring(L &lane, unsigned ring
     });
 }
 
-template <class L, bool AHEAD>
+template <class L>
 static __global__ void __launch_bounds__(TILE_THREADS, L::B == 1 ? 2 : 1)
     tiled_kernel(Batch batch, Sweep sweep, SweepVectors v, Dots dots, double *block_sums) {
     using R = Ring<L::B>;
@@ -109,18 +102,13 @@ static __global__ void __launch_bounds__(TILE_THREADS, L::B == 1 ? 2 : 1)
     double sums[2] = {};
     for (int k = warp; k < count; k += TILE_WARPS) {
         L lane{job, next.slice()};
-        if (AHEAD)
-            next = after, after = slice_at(k + 2 * TILE_WARPS);
-        else
-            next = slice_at(k + TILE_WARPS);
+        next = after, after = slice_at(k + 2 * TILE_WARPS);
         if (lane.s.steps > 0 && lane.s.steps <= L::STEPS)
             with_count<L::STEPS>(lane.s.steps, [&](auto steps) {
-                solve_through_ring<decltype(steps)::value>(lane, ring, [&] {
-                    if (AHEAD) lane.prefetch(next.slice());
-                });
+                solve_through_ring<decltype(steps)::value>(lane, ring, next);
             });
         else
-            lane.gather_all(), take_turn(lane, ring, [] {});
+            lane.gather_all(false), take_turn(lane, ring, [] {});
         lane.store(sums);
     }
     if (!dots.with) return;
@@ -133,7 +121,7 @@ static __global__ void __launch_bounds__(TILE_THREADS, L::B == 1 ? 2 : 1)
 void tiled_sweep_on_gpu(const Sweep *sweep, const Batch *batch, SweepVectors v, Dots dots) {
     with_lane_of(&sweep->triangle, v, [&](auto tag) {
         using L = typename decltype(tag)::Type;
-        launch(batch->device, TUNE("K_AHEAD", 1) ? tiled_kernel<L, true> : tiled_kernel<L, false>,
+        launch(batch->device, tiled_kernel<L>,
                {sweep->schedule->stages, TILE_THREADS, 0, false, 1 << batch->log2_width}, *batch, *sweep, v,
                dots, batch->device->gpu->block_sums);
     });

@@ -165,7 +165,7 @@ void device_settle(Device *device);
 void device_pace(Device *device);
 
 /* Work queued between fork and switch may run beside that between switch and join.
- * The first branch must take no sums. */
+ * Each branch must queue something, and the first must take no sums. */
 void device_fork(Device *device);
 void device_switch(Device *device);
 void device_join(Device *device);

@@ -1,4 +1,4 @@
-/* The CUDA back end: opening a GPU, memory, launches and graphs. */
+/* The CUDA back end: opening a GPU, memory and launches. */
 #include "kernel.h"
 #include <stdio.h>
 
@@ -21,6 +21,7 @@ static void release(Device *device, void *memory) { cudaFreeAsync(memory, device
 
 static void fill(Device *device, void *to, int byte, size_t bytes) {
     device->gpu->follows_kernel = false;
+    if (device->gpu->recording.graph) return record_fill(device, to, byte, bytes);
     gpu_check(device, cudaMemsetAsync(to, byte, bytes, device->gpu->stream));
 }
 
@@ -29,7 +30,7 @@ static void wait(Device *device) { gpu_check(device, cudaStreamSynchronize(devic
 static void close_gpu(Device *, void *resource) {
     Gpu *gpu = (Gpu *)resource;
     cudaStreamSynchronize(gpu->main);
-    for (cudaStream_t stream : {gpu->own, gpu->side, gpu->capture})
+    for (cudaStream_t stream : {gpu->own, gpu->side})
         if (stream) cudaStreamDestroy(stream);
     for (cudaEvent_t event : {gpu->fork, gpu->paces[0], gpu->paces[1], gpu->staged[0], gpu->staged[1]})
         if (event) cudaEventDestroy(event);
@@ -59,7 +60,7 @@ const char *device_open_gpu(Device *device, int ordinal, void *const *stream) {
     Gpu *gpu = HOST_NEW(&device->lasting, Gpu, 1);
     arena_defer(&device->lasting, close_gpu, gpu);
     gpu->ordinal = ordinal;
-    gpu->can_overlap = built.ptxVersion >= 90 && TUNE("K_PDL", 1);
+    gpu->can_overlap = built.ptxVersion >= 90;
 
     cudaDeviceProp properties;
     gpu_check(device, cudaGetDeviceProperties(&properties, ordinal));
@@ -69,8 +70,7 @@ const char *device_open_gpu(Device *device, int ordinal, void *const *stream) {
     /* Our own stream is a blocking one: it waits for what the caller queued on the default stream. */
     if (!stream) gpu_check(device, cudaStreamCreate(&gpu->own));
     gpu->stream = gpu->main = stream ? (cudaStream_t)*stream : gpu->own;
-    for (cudaStream_t *other : {&gpu->side, &gpu->capture})
-        gpu_check(device, cudaStreamCreateWithFlags(other, cudaStreamNonBlocking));
+    gpu_check(device, cudaStreamCreateWithFlags(&gpu->side, cudaStreamNonBlocking));
     for (cudaEvent_t *event : {&gpu->fork, gpu->paces, gpu->paces + 1, gpu->staged, gpu->staged + 1})
         gpu_check(device, cudaEventCreateWithFlags(event, cudaEventDisableTiming));
 
@@ -113,11 +113,8 @@ void device_leave(Device *device) {
 void device_abandon(Device *device) {
     Gpu *gpu = device->gpu;
     if (!gpu) return;
-    cudaStreamCaptureStatus capturing = cudaStreamCaptureStatusNone;
-    cudaGraph_t graph = nullptr;
-    cudaStreamIsCapturing(gpu->capture, &capturing);
-    if (capturing != cudaStreamCaptureStatusNone) cudaStreamEndCapture(gpu->capture, &graph);
-    if (graph) cudaGraphDestroy(graph);
+    if (gpu->recording.graph) cudaGraphDestroy(gpu->recording.graph);
+    gpu->recording = {};
     gpu->stream = gpu->main;
     cudaStreamSynchronize(gpu->side), cudaStreamSynchronize(gpu->main), cudaGetLastError();
 }
@@ -132,11 +129,12 @@ int gpu_resident_blocks(Device *device, const void *kernel, int threads, Offset 
 void gpu_launch(Device *device, const void *kernel, Shape shape, void **arguments) {
     Gpu *gpu = device->gpu;
     if (shape.blocks == 0) return;
+    const bool overlaps = !shape.all_resident && gpu->can_overlap && gpu->follows_kernel;
+    gpu->follows_kernel = !shape.all_resident, device->launches++;
+    if (gpu->recording.graph) return record_kernel(device, kernel, shape, arguments, overlaps);
     cudaLaunchAttribute attribute = {};
-    if (shape.all_resident) {
-        attribute.id = cudaLaunchAttributeCooperative;
-        attribute.val.cooperative = 1;
-    } else if (gpu->can_overlap && gpu->follows_kernel) {
+    if (shape.all_resident) attribute.id = cudaLaunchAttributeCooperative, attribute.val.cooperative = 1;
+    if (overlaps) {
         attribute.id = cudaLaunchAttributeProgrammaticStreamSerialization;
         attribute.val.programmaticStreamSerializationAllowed = 1;
     }
@@ -146,45 +144,7 @@ void gpu_launch(Device *device, const void *kernel, Shape shape, void **argument
                                        gpu->stream,
                                        &attribute,
                                        attribute.id != cudaLaunchAttributeIgnore};
-    gpu->follows_kernel = !shape.all_resident, device->launches++;
     gpu_check(device, cudaLaunchKernelExC(&config, kernel, arguments));
-}
-
-struct Graph {
-    cudaGraphExec_t executable;
-};
-
-static void destroy_graph(Device *, void *resource) {
-    Graph *graph = (Graph *)resource;
-    if (graph->executable) cudaGraphExecDestroy(graph->executable);
-    graph->executable = nullptr;
-}
-
-/* Records on a stream of its own, since the caller's may be one that cannot be captured. */
-void graph_record(Arena *arena, Graph **graph, void (*work)(void *), void *context) {
-    Device *device = arena->device;
-    Gpu *gpu = device->gpu;
-    if (!gpu || !TUNE("K_GRAPH", 1)) return;
-    if (!*graph) *graph = HOST_NEW(arena, Graph, 1), arena_defer(arena, destroy_graph, *graph);
-    cudaGraph_t recorded;
-    gpu_check(device, cudaStreamBeginCapture(gpu->capture, cudaStreamCaptureModeRelaxed));
-    gpu->stream = gpu->capture, gpu->follows_kernel = false;
-    work(context);
-    gpu->stream = gpu->main, gpu->follows_kernel = false;
-    gpu_check(device, cudaStreamEndCapture(gpu->capture, &recorded));
-
-    cudaGraphExec_t *executable = &(*graph)->executable;
-    cudaGraphExecUpdateResultInfo why;
-    if (*executable && cudaGraphExecUpdate(*executable, recorded, &why))
-        cudaGetLastError(), destroy_graph(device, *graph);
-    const cudaError_t error = *executable ? cudaSuccess : cudaGraphInstantiate(executable, recorded, 0);
-    cudaGraphDestroy(recorded);
-    gpu_check(device, error);
-}
-
-void graph_replay(Device *device, Graph *graph) {
-    device->gpu->follows_kernel = false;
-    gpu_check(device, cudaGraphLaunch(graph->executable, device->gpu->stream));
 }
 
 void device_settle(Device *device) {
@@ -198,34 +158,4 @@ void device_pace(Device *device) {
     gpu_check(device, cudaEventSynchronize(gpu->paces[gpu->pace ^= 1]));
 }
 
-/* Goes on in `next`, after what `earlier` holds if that is given. */
-static void continue_in(Device *device, cudaStream_t next, const cudaStream_t *earlier) {
-    Gpu *gpu = device->gpu;
-    if (earlier) {
-        gpu_check(device, cudaEventRecord(gpu->fork, *earlier));
-        gpu_check(device, cudaStreamWaitEvent(next, gpu->fork));
-    }
-    gpu->stream = next, gpu->follows_kernel = false;
-}
-
-void device_set_stream(Device *device, void *stream) {
-    Gpu *gpu = device->gpu;
-    if (!gpu || gpu->main == stream) return;
-    continue_in(device, (cudaStream_t)stream, &gpu->main);
-    gpu->main = gpu->stream;
-}
-
 void *device_stream(Device *device) { return device->gpu ? device->gpu->stream : nullptr; }
-
-void device_fork(Device *device) {
-    Gpu *gpu = device->gpu;
-    if (gpu) gpu->forked_from = gpu->stream, continue_in(device, gpu->side, &gpu->forked_from);
-}
-
-void device_switch(Device *device) {
-    if (device->gpu) continue_in(device, device->gpu->forked_from, nullptr);
-}
-
-void device_join(Device *device) {
-    if (device->gpu) continue_in(device, device->gpu->stream, &device->gpu->side);
-}

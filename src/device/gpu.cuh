@@ -5,11 +5,17 @@
 enum { WARP = 32, BLOCK = 256, MAX_SUMMING_BLOCKS = 4096, STAGING_BYTES = 8 << 20 };
 constexpr unsigned ALL_LANES = 0xffffffff;
 
+/* A graph in the making. */
+struct Recording {
+    cudaGraph_t graph; /* null outside graph_record */
+    cudaGraphNode_t newest, forked_from, branch;
+};
+
 struct Gpu {
     int ordinal;
-    cudaStream_t stream;              /* where work is queued now */
-    cudaStream_t main, side, capture; /* the caller's or our own; a fork's branch; a recording */
-    cudaStream_t own, forked_from;
+    cudaStream_t stream;          /* where work is queued now */
+    cudaStream_t main, side, own; /* the caller's or our own; a fork's branch */
+    Recording recording;
     cudaEvent_t fork, paces[2], staged[2];
     int pace;
     bool can_overlap; /* a kernel may start while the one before it drains */
@@ -35,6 +41,11 @@ struct Shape {
 };
 
 void gpu_launch(Device *device, const void *kernel, Shape shape, void **arguments);
+
+/* While recording, these take the place of a launch, a fill and a copy. */
+void record_kernel(Device *device, const void *kernel, Shape shape, void **arguments, bool overlaps);
+void record_fill(Device *device, void *to, int byte, size_t bytes);
+void record_copy(Device *device, void *to, const void *from, size_t bytes);
 
 /* At most `wanted` blocks, and no more than the GPU holds at once. */
 int gpu_resident_blocks(Device *device, const void *kernel, int threads, Offset wanted);
@@ -133,4 +144,4 @@ __device__ __forceinline__ bool grid_sum(double (&sum)[N], int width, double *bl
 }
 
 /* Successive passes over long vectors alternate in direction. */
-inline bool gpu_turn(Device *device) { return (device->downward = !device->downward) && TUNE("K_TURN", 1); }
+inline bool gpu_turn(Device *device) { return device->downward = !device->downward; }

@@ -10,7 +10,8 @@ template <class Body, class... A> __global__ void __launch_bounds__(BLOCK) map_k
 
 /* Blocks take indices by ticket, so whatever a thread waits for is already running. */
 template <class Body, class... A>
-__global__ void __launch_bounds__(BLOCK) wave_kernel(Offset count, unsigned long long *ticket, A... a) {
+__global__ void __launch_bounds__(BLOCK)
+    wave_kernel(Offset count, unsigned long long *ticket, int pause, A... a) {
     __shared__ Offset first;
     await_earlier_kernels();
     for (;;) {
@@ -20,8 +21,11 @@ __global__ void __launch_bounds__(BLOCK) wave_kernel(Offset count, unsigned long
         const Offset i = first + threadIdx.x;
         typename Body::State state = {};
         bool done = i >= count;
-        while (!__all_sync(ALL_LANES, done))
+        for (;;) {
             if (!done) done = Body::run(i, &state, a...);
+            if (__all_sync(ALL_LANES, done)) break;
+            if (pause) __nanosleep(pause);
+        }
         __syncthreads();
     }
 }
@@ -68,7 +72,7 @@ template <class Body, class... A> struct Launcher<Body, void(A...)> {
         device_fill(device, device->gpu->ticket, 0, sizeof *device->gpu->ticket);
         launch(device, kernel,
                {gpu_resident_blocks(device, (const void *)kernel, BLOCK, divide_up(threads, BLOCK))}, count,
-               device->gpu->ticket, a...);
+               device->gpu->ticket, TUNE("K_PAUSE", 0), a...);
     }
 
     static void step(const Batch *batch, A... a) {

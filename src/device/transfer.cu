@@ -41,6 +41,7 @@ static void copy_staged(Device *device, char *to, const char *from, size_t bytes
 }
 
 void gpu_copy(Device *device, void *to, const void *from, size_t bytes) {
+    if (device->gpu->recording.graph) return device_settle(device), record_copy(device, to, from, bytes);
     device->gpu->follows_kernel = false;
     if (bytes >= 2 * STAGING_BYTES) {
         const bool upload = attributes_of(device, from).type == cudaMemoryTypeUnregistered;

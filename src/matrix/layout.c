@@ -55,34 +55,50 @@ void layout_pattern(Arena *arena, const Layout *layout, Laid *laid, const Matrix
     if (layout->order) arena_release(nodes);
 }
 
-/* Colouring costs up to twice the iterations. It pays once the solves in natural order would spend
- * about as long waiting as an iteration spends on memory. */
-static bool colouring_pays(Device *device, Pattern graph, int block, Levels natural) {
-    const double bytes = (double)graph.entries * block * block * 14 + graph.rows * 130.0 * block;
-    const double streaming = bytes / (2e4 * device->processors) + 15;
-    return device->gpu && 2 * schedule_latency(device, graph, block, natural) > streaming;
+/* An iteration, apart from its waits: launches, and about five sweeps' worth of bytes. In microseconds. */
+static double iteration_time(const Device *device, Pattern graph, int block) {
+    return 15 + 5 * schedule_streaming(device, graph, block);
+}
+
+/* With k colours an iteration waits for about k microseconds, and there are about 1 / k more of them.
+ * A prime, and more of them for longer rows, keep neighbours from sharing a colour. */
+static Index colours_for(const Device *device, Pattern graph, int block) {
+    static const Index primes[] = {5, 7, 11, 17, 23, 31, 47, 61};
+    const double wanted = sqrt(iteration_time(device, graph, block)) + (double)graph.entries / graph.rows - 7;
+    size_t k = 0;
+    while (k + 1 < sizeof primes / sizeof *primes && primes[k] < wanted) k++;
+    return TUNE("K_COLOURS", primes[k]);
+}
+
+/* Natural order needs the fewest iterations, so it stays while its waits are short. On a small system of
+ * long rows they are shortest with plain colours. */
+static Ordering quickest_ordering(Device *device, Pattern graph, int block, Levels natural) {
+    const double iteration = iteration_time(device, graph, block);
+    if (!device->gpu || 2 * schedule_latency(device, graph, block, natural) < 0.15 * iteration + 20)
+        return ORDERING_NATURAL;
+    return iteration < 30 && graph.entries > 9LL * graph.rows ? ORDERING_COLOR : ORDERING_CYCLIC;
 }
 
 /* `local` lists the nodes so that neighbours are near each other, or is NULL. */
 static void schedule(Arena *arena, Arena *passing, Layout *layout, Pattern graph, const Index *local,
                      SweepKind kind) {
     Device *device = arena->device;
-    const bool rcm = layout->ordering == ORDERING_RCM;
+    if (layout->ordering == ORDERING_AUTO && local)
+        layout->ordering = device->gpu ? ORDERING_CYCLIC : ORDERING_RCM;
+    const Index *given = layout->ordering == ORDERING_NATURAL ? NULL : local;
     Levels levels = {0};
     if (layout->ordering != ORDERING_COLOR)
-        levels = levels_of_order(passing, graph, rcm ? local : NULL,
-                                 rcm ? permutation_inverse(passing, local, graph.rows) : NULL);
+        levels = levels_of_order(passing, graph, given,
+                                 given ? permutation_inverse(passing, given, graph.rows) : NULL);
     if (layout->ordering == ORDERING_AUTO)
-        layout->ordering =
-            colouring_pays(device, graph, layout->block, levels) ? ORDERING_COLOR : ORDERING_NATURAL;
+        layout->ordering = quickest_ordering(device, graph, layout->block, levels);
     if (layout->ordering == ORDERING_COLOR) levels = levels_by_colouring(passing, graph);
     if (layout->ordering == ORDERING_CYCLIC)
-        levels = levels_by_folding(passing, graph, levels, TUNE("K_COLOURS", 17));
+        levels = levels_by_folding(passing, graph, levels, given, colours_for(device, graph, layout->block));
     layout->order = DEVICE_NEW(arena, Index, graph.rows);
     MAP(device, list_nodes, graph.rows, local, layout->order);
-    layout->schedule =
-        schedule_create(arena, graph, layout->block, levels, kind,
-                        rcm || (layout->ordering == ORDERING_NATURAL && !local), layout->order);
+    layout->schedule = schedule_create(arena, graph, layout->block, levels, kind,
+                                       layout->ordering < ORDERING_COLOR && given == local, layout->order);
 }
 
 void layout_create(Arena *arena, Layout *layout, Laid *laid, const Matrix *a, const Survey *survey,
@@ -94,8 +110,7 @@ void layout_create(Arena *arena, Layout *layout, Laid *laid, const Matrix *a, co
     const bool free_to_move =
         request.sweeps || !request.numbering_matters || request.ordering == ORDERING_AUTO;
     const bool renumber = request.ordering == ORDERING_RCM ||
-                          (free_to_move && survey->scattered && layout->rows >= FEWEST_ROWS_TO_RENUMBER &&
-                           TUNE("K_RENUMBER", 1));
+                          (free_to_move && survey->scattered && layout->rows >= FEWEST_ROWS_TO_RENUMBER);
     const bool colour = request.ordering >= ORDERING_COLOR && request.numbering_matters;
     Arena *passing = arena_nested(arena);
     const Pattern nodes = node_pattern(passing, a, survey, layout, request.mirrored);

@@ -4,24 +4,40 @@
 
 enum { POLLED = 4 }; /* neighbours at a time */
 
-/* Adds the neighbours placed before `limit` to `own`, from `next` on, until one is pending. */
-static __device__ __forceinline__ void climb(Pattern graph, const Index *place, const Index *level,
-                                             Index limit, Offset &next, Offset end, Index &own) {
-    Index other[POLLED], below[POLLED];
+/* A node's neighbours that are placed before `limit`, a few at a time. */
+struct Climb {
+    const Index *next;
+    Index left, limit;
+    Index awaited[POLLED] = {-1, -1, -1, -1}; /* negative once counted */
+    Index level = 0;
+
+    __device__ __forceinline__ bool waits() const {
+        return (awaited[0] & awaited[1] & awaited[2] & awaited[3]) >= 0;
+    }
+
+    __device__ __forceinline__ void take_more(const Index *place) {
 #pragma unroll
-    for (int k = 0; k < POLLED; k++) other[k] = __ldg(graph.column + MIN(next + k, end - 1));
-    bool ready = true;
+        for (int k = 0; k < POLLED; k++) awaited[k] = __ldg(next + MIN(k, left - 1));
+        left = !place && awaited[POLLED - 1] >= limit ? 0 : left - POLLED, next += POLLED;
 #pragma unroll
-    for (int k = 0; k < POLLED; k++)
-        below[k] = permuted(place, other[k]) < limit ? peek_index(level + other[k]) : -2;
+        for (int k = 0; k < POLLED; k++)
+            if (permuted(place, awaited[k]) >= limit) awaited[k] = -1;
+    }
+
+    __device__ __forceinline__ void poll(const Index *levels) {
+        Index below[POLLED];
 #pragma unroll
-    for (int k = 0; k < POLLED; k++) ready &= below[k] != PENDING_INDEX, own = MAX(own, below[k] + 1);
-    if (ready) next = !place && other[POLLED - 1] >= limit ? end : next + POLLED;
-}
+        for (int k = 0; k < POLLED; k++)
+            below[k] = awaited[k] < 0 ? PENDING_INDEX : peek_index(levels + awaited[k]);
+#pragma unroll
+        for (int k = 0; k < POLLED; k++)
+            if (below[k] != PENDING_INDEX) level = MAX(level, below[k] + 1), awaited[k] = -1;
+    }
+};
 
 static __global__ void __launch_bounds__(BLOCK, 8)
     levels_kernel(Pattern graph, const Index *order, const Index *place, Index *level, Offset *count,
-                  unsigned long long *ticket) {
+                  unsigned long long *ticket, int pause) {
     const int lane = threadIdx.x % WARP;
     Index deepest = 0;
     await_earlier_kernels();
@@ -34,14 +50,18 @@ static __global__ void __launch_bounds__(BLOCK, 8)
         const bool chained = lane > 0 && !done && entry_at(graph, node, previous) >= 0;
         const unsigned up_to_here = ALL_LANES >> (WARP - 1 - lane);
         const int head = WARP - 1 - __clz(__ballot_sync(ALL_LANES, !chained) & up_to_here);
-        Offset next = graph.start[node];
-        const Offset end = done ? next : graph.start[node + 1];
-        Index own = 0;
+        Climb climb{graph.column + graph.start[node], done ? 0 : row_length(graph, node),
+                    (Index)first + head};
         while (!__all_sync(ALL_LANES, done)) {
-            if (next < end) climb(graph, place, level, first + head, next, end, own);
-            const bool due = !((__ballot_sync(ALL_LANES, next < end) & up_to_here) >> head) && !done;
-            if (!__any_sync(ALL_LANES, due)) continue;
-            Index most = own - lane;
+            if (climb.left > 0 && !climb.waits()) climb.take_more(place);
+            climb.poll(level);
+            const unsigned behind = __ballot_sync(ALL_LANES, climb.left > 0 || climb.waits());
+            const bool due = !((behind & up_to_here) >> head) && !done;
+            if (!__any_sync(ALL_LANES, due)) {
+                __nanosleep(pause); /* or the warps that poll would starve the one that they wait for */
+                continue;
+            }
+            Index most = climb.level - lane;
 #pragma unroll
             for (int distance = 1; distance < WARP; distance *= 2) {
                 const Index theirs = __shfl_up_sync(ALL_LANES, most, distance);
@@ -61,5 +81,5 @@ void levels_on_gpu(Device *device, Pattern graph, const Index *order, const Inde
     device_fill(device, device->gpu->ticket, 0, sizeof *device->gpu->ticket);
     launch(device, levels_kernel,
            {gpu_resident_blocks(device, (const void *)levels_kernel, BLOCK, divide_up(graph.rows, BLOCK))},
-           graph, order, place, level, count, device->gpu->ticket);
+           graph, order, place, level, count, device->gpu->ticket, TUNE("K_LPAUSE", 100));
 }

@@ -64,6 +64,32 @@ KERNEL uint64_t entry_key(Offset row, Index column, int column_bits) {
     return (uint64_t)row << column_bits | column;
 }
 
+/* A thread to a long row reads memory badly. A vector kernel can instead run over rows << log2_lanes
+ * of its own rows, so that a team of neighbouring threads shares each row of the matrix. */
+typedef struct {
+    int log2_lanes, log2_width;
+} RowTeams;
+
+static inline RowTeams row_teams(const Batch *batch, Pattern p) {
+    RowTeams t = {0, batch->log2_width};
+    while (batch->device->gpu && t.log2_lanes + t.log2_width < 5 &&
+           p.entries > (Offset)p.rows * 8 << t.log2_lanes)
+        t.log2_lanes++;
+    return t;
+}
+
+KERNEL int team_lane(RowTeams t, Offset kernel_row) { return (int)kernel_row & ((1 << t.log2_lanes) - 1); }
+
+/* The whole team calls it, and gets the sum. */
+KERNEL double team_total(RowTeams t UNUSED, double value) {
+#ifdef __CUDA_ARCH__
+    unsigned team = 1U << (threadIdx.x % 32 & ~(((1 << t.log2_lanes) - 1) << t.log2_width));
+    for (int k = 0; k < t.log2_lanes; k++) team |= team << (1 << (k + t.log2_width));
+    for (int k = 0; k < t.log2_lanes; k++) value += __shfl_xor_sync(team, value, 1 << (k + t.log2_width));
+#endif
+    return value;
+}
+
 /* Sets `hint` from rows, entries and start. */
 void pattern_index(Arena *arena, Pattern *p);
 

@@ -2,12 +2,20 @@
 
 KERNEL Offset tile_of(Offset position, Offset nodes, Offset tiles) { return position * tiles / nodes; }
 
-/* span[2 tile] and span[2 tile + 1] become the greatest level and the complement of the least. */
-MAP_KERNEL(span_levels, Levels levels, const Index *order, Offset nodes, Offset tiles, Offset samples,
-           Offset *span) {
-    const Offset position = i * nodes / samples, tile = tile_of(position, nodes, tiles);
-    const Index level = levels.of_node[permuted(order, position)];
-    atomic_max(span + 2 * tile, level), atomic_max(span + 2 * tile + 1, levels.count - level);
+/* The greatest level in a range of rows, and the complement of the least. */
+typedef struct {
+    Offset top, depth;
+} Span;
+
+enum { SAMPLES_A_SPAN = 13 };
+
+MAP_KERNEL(sample_levels, Levels levels, const Index *order, Offset nodes, Offset spans, Span *span) {
+    Span seen = {0, 0};
+    for (Offset k = i * SAMPLES_A_SPAN; k < (i + 1) * SAMPLES_A_SPAN; k++) {
+        const Index level = levels.of_node[permuted(order, k * nodes / (spans * SAMPLES_A_SPAN))];
+        seen.top = MAX(seen.top, level), seen.depth = MAX(seen.depth, levels.count - level);
+    }
+    span[i] = seen;
 }
 
 MAP_KERNEL(key_by_stage, Levels levels, const Index *order, Offset nodes, Offset tiles, uint64_t *key) {
@@ -28,13 +36,14 @@ MAP_KERNEL(key_by_level, Index levels, uint64_t *key, Index *row) { key[i] %= le
 
 #if HOST_CODE
 
-/* Microseconds on an H100; only their ratios matter. */
-#define FLAT_LEVEL 0.45
-#define TILED_LEVEL 0.07
-#define TILED_SLICE 0.03
-#define TILE_CROSSING 0.7
+/* Microseconds on an H100, for scalars; blocks cost `block` times as much. Only their ratios matter. */
+#define FLAT_LEVEL 0.4
+#define TILED_LEVEL 0.06
+#define TILED_SLICE 0.025      /* more for each slice of a level, */
+#define TILED_THROUGHPUT 0.055 /* until a tile can take them no faster */
+#define TILE_CROSSING 0.45
 
-enum { FEW_LEVELS = 8, CPU_WIDE_LEVEL = 4096 };
+enum { FEW_LEVELS = 8, CPU_WIDE_LEVEL = 4096, SPANS_A_TILE = 4 };
 
 typedef struct {
     SweepKind kind;
@@ -42,47 +51,63 @@ typedef struct {
     double latency;
 } Choice;
 
-static double slices_of(Pattern graph, int block) {
-    return fmax(graph.rows, (double)graph.entries / (block == 1 ? 7 : 2)) / SLOTS;
+static double tiled_latency(const Device *device, Pattern graph, int block, Levels levels, const Span *span,
+                            Offset spans, Offset tiles) {
+    double visits = 0; /* of a level to a tile */
+    for (Offset tile = 0; tile < tiles; tile++) {
+        Span whole = {0, 0};
+        for (const Span *s = span + tile * spans / tiles; s < span + (tile + 1) * spans / tiles; s++)
+            whole = (Span){MAX(whole.top, s->top), MAX(whole.depth, s->depth)};
+        visits += (double)(whole.top + whole.depth - levels.count + 1);
+    }
+    const double half_row = ((double)graph.entries / graph.rows - 1) / 2;
+    const double lanes = exp2(ceil(log2(fmax(half_row / SWEEP_STEPS(block), 1))));
+    const double slices = ceil(1.04 * graph.rows / visits * lanes / SLOTS),
+                 sharing = fmax(1, 0.7 * (double)tiles / device->processors);
+    const double level = fmax(TILED_LEVEL + TILED_SLICE * slices, TILED_THROUGHPUT * slices * sharing);
+    return block * level * levels.count + TILE_CROSSING * (double)tiles;
 }
 
 /* Tiles pay if each spans many levels, so that they overlap in time. */
 static Choice tiling(Device *device, Pattern graph, int block, Levels levels, const Index *order) {
-    const double slices = slices_of(graph, block);
-    const int wanted = TUNE("K_TILES", 0)          ? TUNE("K_TILES", 0)
-                       : slices / levels.count < 4 ? 1
-                                                   : (int)(2 * slices / levels.count);
-    const Index tiles = MIN(MIN(wanted, TUNE("K_MAXTILES", 2) * device->processors), graph.rows);
-    double segments = levels.count;
-    if (tiles > 1) {
-        Holding *mark = scratch_mark(device);
-        Offset *span = DEVICE_ZEROS(&device->scratch, Offset, 2LL * tiles),
-               *seen = HOST_NEW(&device->scratch, Offset, 2LL * tiles);
-        const Offset samples = MIN(graph.rows, 61LL * tiles);
-        MAP(device, span_levels, samples, levels, order, graph.rows, tiles, samples, span);
-        device_fetch(device, seen, span, 2 * sizeof *span * tiles);
-        segments = 0;
-        for (Offset tile = 0; tile < tiles; tile++)
-            segments += (double)(seen[2 * tile] + seen[2 * tile + 1] - levels.count + 1);
-        scratch_release(device, mark);
+    Holding *mark = scratch_mark(device);
+    const Offset most =
+        MIN((block == 1 ? 2 : 1) * (Offset)device->processors, divide_up(graph.rows, 8LL * SLOTS));
+    const Offset spans = SPANS_A_TILE * most;
+    Span *sampled = DEVICE_NEW(&device->scratch, Span, spans),
+         *span = HOST_NEW(&device->scratch, Span, spans);
+    MAP(device, sample_levels, spans, levels, order, graph.rows, spans, sampled);
+    device_fetch(device, span, sampled, spans * sizeof *span);
+    Choice best = {SWEEP_TILED, 1, INFINITY};
+    for (Offset tiles = most; tiles > 0; tiles -= 1 + tiles / 12) {
+        const double latency = tiled_latency(device, graph, block, levels, span, spans, tiles);
+        if (latency < best.latency) best.tiles = (Index)tiles, best.latency = latency;
     }
-    return (Choice){SWEEP_TILED, tiles,
-                    levels.count * fmax(TILED_LEVEL, TILED_SLICE * slices / segments) +
-                        TILE_CROSSING * tiles};
+    scratch_release(device, mark);
+    if (TUNE("K_TILES", 0)) best.tiles = TUNE("K_TILES", 0);
+    return best;
+}
+
+double schedule_streaming(const Device *device, Pattern graph, int block) {
+    return (4.0 * (double)graph.entries * block + 32.0 * graph.rows) * block / (2e4 * device->processors);
 }
 
 static Choice choose(Device *device, Pattern graph, int block, Levels levels, SweepKind kind, bool tileable,
                      const Index *order) {
-    const Choice flat = {SWEEP_FLAT, 1, FLAT_LEVEL * levels.count},
+    const Choice flat = {SWEEP_FLAT, 1, FLAT_LEVEL * sqrt(block) * levels.count},
                  by_levels = {SWEEP_LEVELS, 1, flat.latency};
     if (kind == SWEEP_AUTO && !device->gpu)
         return graph.rows / levels.count >= CPU_WIDE_LEVEL ? by_levels : flat;
-    if (kind == SWEEP_LEVELS || (kind == SWEEP_AUTO && levels.count <= FEW_LEVELS &&
+    if (kind == SWEEP_LEVELS || (kind == SWEEP_AUTO && levels.count <= TUNE("K_FEW", FEW_LEVELS) &&
                                  graph.entries > 1000000LL * levels.count / block / block))
         return by_levels;
     if (kind == SWEEP_FLAT || !tileable) return flat;
+    /* In tiles, more of the streaming hides behind the wait. */
     const Choice tiled = tiling(device, graph, block, levels, order);
-    return kind == SWEEP_TILED || tiled.latency < flat.latency ? tiled : flat;
+    return kind == SWEEP_TILED ||
+                   tiled.latency < flat.latency + 0.4 * schedule_streaming(device, graph, block)
+               ? tiled
+               : flat;
 }
 
 double schedule_latency(Device *device, Pattern graph, int block, Levels levels) {

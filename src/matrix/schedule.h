@@ -6,6 +6,9 @@
 
 C_BEGIN
 
+/* Entries that a lane holds in registers while it waits. */
+#define SWEEP_STEPS(block) ((block) == 1 ? 4 : 2)
+
 typedef enum {
     SWEEP_AUTO,
     SWEEP_LEVELS, /* a sparse product for each level: for a few wide levels */
@@ -27,7 +30,8 @@ typedef struct {
 Schedule *schedule_create(Arena *arena, Pattern graph, int block, Levels levels, SweepKind kind,
                           bool tileable, Index *order);
 
-/* About how long one solve waits on the graph's depth, in microseconds. */
+/* About how long one solve takes to move its bytes, and waits on the graph's depth, in microseconds. */
+double schedule_streaming(const Device *device, Pattern graph, int block);
 double schedule_latency(Device *device, Pattern graph, int block, Levels levels);
 
 C_END

@@ -21,26 +21,29 @@ KERNEL void tally_diagonals(Tally *t, const double *sum) {
 }
 
 /* Leaves the absolute sum of the off-diagonal entries in `others`. */
-SUM_KERNEL(survey_row, Tally, 4, tally_diagonals(s, sum), Matrix a, double *diagonal, double *others,
-           Tally *t) {
+SUM_KERNEL(survey_row, Tally, 4, tally_diagonals(s, sum), Matrix a, RowTeams teams, double *diagonal,
+           double *others, Tally *t) {
     const Pattern p = a.pattern;
-    double d = 0, rest = 0;
-    bool stored = false;
-    for (Offset e = p.start[i], end = p.start[i + 1]; e < end; e++) {
-        const bool on_diagonal = p.column[e] == i;
+    const Offset own = row >> teams.log2_lanes;
+    double d = 0, rest = 0, stored = 0;
+    for (Offset e = p.start[own] + team_lane(teams, row), end = p.start[own + 1]; e < end;
+         e += 1 << teams.log2_lanes) {
+        const bool on_diagonal = p.column[e] == own;
         const double value = a.value[e];
-        stored |= on_diagonal, d += on_diagonal ? value : 0, rest += on_diagonal ? 0 : fabs(value);
+        stored += on_diagonal, d += on_diagonal ? value : 0, rest += on_diagonal ? 0 : fabs(value);
     }
+    d = team_total(teams, d), rest = team_total(teams, rest), stored = team_total(teams, stored);
+    if (team_lane(teams, row)) return;
     const double size = d != 0 ? d : fmin(rest, DBL_MAX);
-    diagonal[i] = size, others[i] = rest;
+    diagonal[own] = size, others[own] = rest;
     sum[0] += d > 0, sum[1] += d < 0;
     if (is_dominant(d, rest))
         atomic_max(&t->smallest_diagonal, INT64_MAX - (Offset)bits_of(fabs(d)));
     else if (size != 0)
         sum[2] += ilogb(size), sum[3] += 1;
-    if (size == 0) find_at(&t->empty_row, i);
-    if (!stored) find_at(&t->missing_diagonal, i);
-    atomic_max(&t->longest_row, row_length(p, i));
+    if (size == 0) find_at(&t->empty_row, own);
+    if (stored == 0) find_at(&t->missing_diagonal, own);
+    atomic_max(&t->longest_row, row_length(p, own));
 }
 
 KERNEL void tally_weights(Tally *t, const double *sum) { t->penalty_rows = sum[0], t->scattered = sum[1]; }
@@ -78,7 +81,9 @@ void survey_matrix(Arena *arena, const Matrix *a, Survey *survey) {
     Holding *mark = scratch_mark(device);
     Tally *tally = DEVICE_ZEROS(&device->scratch, Tally, 1), t;
     const Batch batch = {device, 0, (char *)tally, sizeof t};
-    SUM(&batch, survey_row, rows, *a, survey->diagonal, survey->weight, tally);
+    const RowTeams teams = row_teams(&batch, a->pattern);
+    SUM(&batch, survey_row, (Offset)rows << teams.log2_lanes, *a, teams, survey->diagonal, survey->weight,
+        tally);
     SUM(&batch, weigh_row, rows, a->pattern, survey->diagonal, survey->weight);
     MAP(device, compare_with_mirror, a->pattern.entries, *a, survey->diagonal, tally);
     device_fetch(device, &t, tally, sizeof t);

@@ -25,15 +25,17 @@ KERNEL Offset beside(System y, Offset i, Offset row, Offset other) {
 }
 
 /* b_i - sum of a_ij x_j, over all j or over those but i. Adds the terms' magnitudes to `size`. */
-KERNEL double row_residual(System y, Offset i, Offset row, bool with_diagonal, double *size) {
+KERNEL double row_residual(System y, Offset i, Offset row, RowTeams teams, int lane, bool with_diagonal,
+                           double *size) {
     const Pattern p = y.a.pattern;
     double sum = 0;
-    for (Offset e = p.start[row], end = p.start[row + 1]; e < end; e++) {
+    for (Offset e = p.start[row] + lane, end = p.start[row + 1]; e < end; e += 1 << teams.log2_lanes) {
         const double term =
             (with_diagonal || p.column[e] != row ? y.a.value[e] : 0) * y.x[beside(y, i, row, p.column[e])];
         sum += term, *size += fabs(term);
     }
-    return y.b[i] - sum;
+    *size = team_total(teams, *size);
+    return y.b[i] - team_total(teams, sum);
 }
 
 /* Ogita, Rump and Oishi (2005). The product is written as an fma so that no compiler fuses it further. */
@@ -76,7 +78,8 @@ SUM_KERNEL(measure_reduced, Gauge, 3, s->reduced = norm_from(sum), System y) {
 
 VECTOR_KERNEL(solve_penalty_row, Gauge, System y, const double *diagonal) {
     double size = 0;
-    if (y.weight[row] < 1) y.r[i] = row_residual(y, i, row, false, &size) / diagonal[row];
+    const RowTeams alone = {0, 0};
+    if (y.weight[row] < 1) y.r[i] = row_residual(y, i, row, alone, 0, false, &size) / diagonal[row];
 }
 
 VECTOR_KERNEL(accept_penalty_row, Gauge, System y) {
@@ -87,12 +90,17 @@ KERNEL void note_residual(Gauge *s, const double *sum) {
     s->weighted = s->r = norm_from(sum), s->noise = DBL_EPSILON * sqrt(sum[3]);
 }
 
-SUM_KERNEL(find_residual, Gauge, 4, note_residual(s, sum), System y, bool x_is_zero) {
+SUM_KERNEL(find_residual, Gauge, 4, note_residual(s, sum), System y, RowTeams teams, bool x_is_zero) {
+    const Offset own = row >> teams.log2_lanes, at = beside(y, i, row, own);
+    const int lane = team_lane(teams, row);
     double size = 0;
-    const double r = x_is_zero ? y.b[i] : y.op ? y.b[i] - y.r[i] : row_residual(y, i, row, true, &size);
-    const double reference = y.weight && y.weight[row] == 1 && s->reduced > 0 ? fmin(s->reduced, s->b) : s->b;
+    const double r = x_is_zero ? y.b[at]
+                     : y.op    ? y.b[at] - y.r[at]
+                               : row_residual(y, at, own, teams, lane, true, &size);
+    if (lane) return;
+    const double reference = y.weight && y.weight[own] == 1 && s->reduced > 0 ? fmin(s->reduced, s->b) : s->b;
     const double share = reference > 0 ? size / reference : size;
-    y.r[i] = r, add_square(sum, r), sum[3] += share * share;
+    y.r[at] = r, add_square(sum, r), sum[3] += share * share;
 }
 
 SUM_KERNEL(find_exact_residual, Gauge, 3, s->weighted = s->r = norm_from(sum), System y) {
@@ -146,7 +154,9 @@ void measure_residual(const System *y, bool x_is_zero) {
     }
     if (y->weight) SUM(&y->batch, measure_reduced, rows, *y);
     if (y->op && !x_is_zero) apply(y->op, &y->batch, y->x, y->r, NULL);
-    SUM(&y->batch, find_residual, rows, *y, x_is_zero && !y->weight);
+    const bool from_b = x_is_zero && !y->weight;
+    const RowTeams teams = row_teams(&y->batch, from_b || y->op ? (Pattern){0} : y->a.pattern);
+    SUM(&y->batch, find_residual, (Offset)rows << teams.log2_lanes, *y, teams, from_b);
     measure_kinds_of_row(y);
 }
 
