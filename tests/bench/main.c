@@ -1,6 +1,6 @@
 /* Times krysp beside a cuSPARSE + cuBLAS baseline, and prints one table. */
 #include "gpu.h"
-#include "table.h"
+#include "kernels.h"
 #include <getopt.h>
 #include <limits.h>
 #include <math.h>
@@ -22,7 +22,8 @@ static const char usage[] =
     "  ordered  the same in an ordering of krysp's choice, against the best of Jacobi and multicolour "
     "factors\n"
     "  jacobi   the time of one iteration: CG, or BiCGStab, BiCG and GMRES if unsymmetric\n"
-    "  default  krysp with no options, against the best of Jacobi and multicolour factors\n\n"
+    "  default  krysp with no options, against the best of Jacobi and multicolour factors\n"
+    "  kernels  the product, the lower triangular solve and its analysis, each beside cuSPARSE's\n\n"
     "  --with OPTIONS  adds a suite like default with these options of krysp's, such as \"--pc fsai\"\n"
     "  --loads N       solves N right-hand sides; the baseline takes them one after another\n"
     "  --no-baseline   times krysp alone\n\n"
@@ -68,7 +69,8 @@ static const Series known_series[] = {
 typedef struct {
     Series *series;
     int series_count, free_forms, loads;
-    bool with_baseline, failed;
+    bool with_baseline, with_kernels, failed;
+    Mean kernel_ratios[KERNELS];
     const char *matrices;
     double copy_bytes_per_ms;
 } Bench;
@@ -91,7 +93,10 @@ static void add_suite(Bench *bench, const char *name) {
     const int before = bench->series_count;
     for (size_t s = 0; s < sizeof known_series / sizeof *known_series; s++)
         if (strcmp(name, known_series[s].suite) == 0) add_series(bench, known_series[s]);
-    if (bench->series_count == before) refuse("no suite is called", name);
+    if (strcmp(name, "kernels") == 0)
+        bench->with_kernels = true;
+    else if (bench->series_count == before)
+        refuse("no suite is called", name);
 }
 
 static void add_suites(Bench *bench, char *names) {
@@ -133,7 +138,7 @@ static Bench parse_options(int argc, char **argv) {
         default: exit(2);
         }
     }
-    if (bench.series_count == 0) add_suite(&bench, "natural");
+    if (bench.series_count == 0 && !bench.with_kernels) add_suite(&bench, "natural");
     return bench;
 }
 
@@ -192,6 +197,7 @@ static void run_problem(Bench *bench, const char *problem) {
     Timing measured[VARIANTS] = {0};
     for (int s = 0; s < bench->series_count; s++)
         run_row(bench, &bench->series[s], problem, &system, measured);
+    if (bench->with_kernels && !kernels_row(problem, &system, bench->kernel_ratios)) bench->failed = true;
     system_free(&system);
 }
 
@@ -217,6 +223,7 @@ static void run_problem_or_group(Bench *bench, const char *word) {
 
 static void print_means(const Bench *bench) {
     printf("\nGeometric means; a large problem has a million rows or more.\n");
+    if (bench->with_kernels) kernels_summary(bench->kernel_ratios);
     for (int s = 0; s < bench->series_count; s++)
         for (int group = 0; group < GROUPS; group++) {
             const Series *series = &bench->series[s];
