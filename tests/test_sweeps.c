@@ -164,6 +164,20 @@ DEVICE_TEST(relaxations_match_their_formulas) {
     check_split(solver_with(device, &a, "--ordering natural --pc dilu"), &a, pivot, 1);
 }
 
+DEVICE_TEST(block_relaxations_have_true_transposes) {
+    const HostMatrix a = random_matrix(&(Random){7}, 60, 3, 5, false);
+    const double *u = random_vector(&(Random){8}, a.rows), *v = random_vector(&(Random){9}, a.rows);
+    double *mu = zero_vector(a.rows), *mv = zero_vector(a.rows);
+    const char *const names[] = {"gauss-seidel", "ssor", "dilu"};
+    for (int k = 0; k < 3; k++) {
+        krysp_solver *solver = solver_with(device, &a, "--pc %s --omega 1.2", names[k]);
+        SUCCEEDS(solver, krysp_precondition(solver, KRYSP_INVERSE, 1, u, mu));
+        SUCCEEDS(solver, krysp_precondition(solver, KRYSP_TRANSPOSE, 1, v, mv));
+        CHECK(fabs(host_dot(a.rows, mu, v) / host_dot(a.rows, u, mv) - 1) < 1e-11);
+        CHECK(host_residual(&a, u, mu) < 0.6);
+    }
+}
+
 DEVICE_TEST(a_million_levels_factor_exactly) {
     const HostMatrix a = chain_matrix(1000000, -1);
     const double *b = random_vector(&(Random){5}, a.rows);
@@ -174,9 +188,9 @@ DEVICE_TEST(a_million_levels_factor_exactly) {
 }
 
 DEVICE_TEST(a_dense_row_solves_in_every_ordering) {
-    const char *const orderings[] = {"natural", "rcm", "color"};
-    for (int k = 0; k < 3; k++) {
-        const HostMatrix a = chain_matrix(20001, 10000 * k);
+    const char *const orderings[] = {"natural", "rcm", "color", "cyclic"};
+    for (int k = 0; k < 4; k++) {
+        const HostMatrix a = chain_matrix(30001, 10000 * k);
         const double *b = random_vector(&(Random){6}, a.rows);
         double *x = zero_vector(a.rows);
         krysp_solver *solver =
@@ -196,6 +210,7 @@ DEVICE_TEST(orderings_shape_the_levels) {
     } cases[] = {{&grid, "natural", 34, 34},
                  {&grid, "rcm", 34, 34},
                  {&grid, "color", 2, 2},
+                 {&grid, "cyclic", 5, 17},
                  {&shuffled, "color", 4, 15}};
     for (size_t c = 0; c < sizeof cases / sizeof *cases; c++) {
         krysp_solver *solver = solver_with(device, cases[c].a, "--pc ic0 --ordering %s", cases[c].ordering);

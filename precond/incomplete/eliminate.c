@@ -3,9 +3,6 @@
  * These are the equations of Chow and Patel (2015), but each value is awaited, so the factors are
  * exactly the textbook's. */
 #include "eliminate.h"
-#include "matrix/block.h"
-
-#define TINY_PIVOT 1e-13 /* of the diagonal entry: what is left is rounding */
 
 typedef struct {
     Offset entry;
@@ -15,19 +12,6 @@ typedef struct {
     bool started, by_column;
     double sum[MAX_BLOCK_AREA];
 } Entry;
-
-KERNEL bool peek_block(int b, const double *at, double *value) {
-    bool ready = true;
-    value[b * b - 1] = peek(at + b * b - 1);
-    if (b > 1 && is_pending(value[b * b - 1])) return false; /* so a long wait polls one word */
-    for (int k = 0; k < b * b - 1; k++) value[k] = peek(at + k);
-    for (int k = 0; k < b * b; k++) ready &= !is_pending(value[k]);
-    return ready;
-}
-
-KERNEL void publish_block(int b, double *at, const double *value) {
-    for (int k = 0; k < b * b; k++) publish(at + k, value[k]);
-}
 
 KERNEL void start_entry(int b, Entry *e, Offset task, Plan plan, Matrix a, Elimination how) {
     const Pattern p = a.pattern;
@@ -39,11 +23,8 @@ KERNEL void start_entry(int b, Entry *e, Offset task, Plan plan, Matrix a, Elimi
     if (plan.columns.start && plan.columns.below[e->column] < (e->end - e->next) / 2)
         e->by_column = true, e->next = plan.columns.start[e->column],
         e->end = diagonal_entry(plan.columns, e->column);
-    if (how.updates == UPDATE_NONE || (how.updates == UPDATE_DIAGONAL && e->column != e->row))
-        e->end = e->next;
     block_copy(b, a.value + e->entry * b * b, e->sum);
-    for (int k = 0; k < b * b && e->column == e->row; k++)
-        if (how.updates == UPDATE_NONE || k % (b + 1) == 0) e->sum[k] *= how.diagonal_scale;
+    if (e->column == e->row) first_pivot(b, how, a.value + e->entry * b * b, e->sum);
     e->left = -1, e->started = true;
 }
 
@@ -53,8 +34,13 @@ KERNEL bool subtract_terms(int b, Entry *e, Plan plan, Pattern p, const double *
         if (e->left < 0) {
             const Index k = (e->by_column ? plan.columns : p).column[e->next];
             if (k >= e->row) break;
-            e->above = entry_at(p, k, e->column);
-            if (e->above >= 0) e->left = e->by_column ? entry_at(p, e->row, k) : e->next;
+            /* Column j's list is read by every term, so it is the cheaper place to rule one out. */
+            if (!e->by_column && plan.columns.start && e->column != e->row &&
+                entry_at(plan.columns, e->column, k) < 0)
+                continue;
+            e->left = e->by_column ? entry_at(p, e->row, k) : e->next;
+            if (e->left >= 0) e->above = entry_at(p, k, e->column);
+            if (e->above < 0) e->left = -1;
             if (e->left < 0) continue;
         }
         double l[MAX_BLOCK_AREA], u[MAX_BLOCK_AREA];
@@ -67,31 +53,12 @@ KERNEL bool subtract_terms(int b, Entry *e, Plan plan, Pattern p, const double *
     return true;
 }
 
-/* What a pivot in unknown r of the row is measured against: its diagonal, or failing that its row. */
-KERNEL double pivot_scale(int b, Matrix a, const Entry *e, int r) {
-    double scale = a.value[(e->entry * b + r) * b + r];
-    if (scale != 0) return scale;
-    for (Offset other = a.pattern.start[e->row]; other < a.pattern.start[e->row + 1]; other++)
-        for (int k = 0; k < b; k++) scale = fmax(scale, fabs(a.value[(other * b + r) * b + k]));
-    return scale != 0 ? scale : 1;
-}
-
-KERNEL void invert_pivots(int b, Matrix a, Elimination how, Entry *e, Outcome *outcome) {
-    for (int k = 0; k < b; k++) {
-        const double pivot = e->sum[k * b + k], scale = pivot_scale(b, a, e, k);
-        const bool sound =
-            (how.definite ? pivot * copysign(1.0, scale) : fabs(pivot)) > TINY_PIVOT * fabs(scale);
-        if (!sound) atomic_add(&outcome->repaired, 1);
-        block_eliminate(b, k, sound ? pivot : scale, e->sum);
-    }
-}
-
 KERNEL bool advance_entry(int b, Entry *e, Offset task, Plan plan, Matrix a, Elimination how, double *f,
                           Outcome *outcome) {
     const Pattern p = a.pattern;
     if (!e->started) start_entry(b, e, task, plan, a, how);
     if (!subtract_terms(b, e, plan, p, f)) return false;
-    double result[MAX_BLOCK_AREA], other[MAX_BLOCK_AREA], largest = 0;
+    double result[MAX_BLOCK_AREA], other[MAX_BLOCK_AREA];
     if (e->column < e->row) {
         if (e->left < 0)
             e->left = diagonal_entry(p, e->column),
@@ -101,12 +68,11 @@ KERNEL bool advance_entry(int b, Entry *e, Offset task, Plan plan, Matrix a, Eli
         block_transpose(b, e->sum, other);
         if (how.symmetric) publish_block(b, f + e->above * b * b, other);
     } else {
-        if (e->column == e->row) invert_pivots(b, a, how, e, outcome);
+        if (e->column == e->row) invert_pivot(b, a, how, e->row, e->entry, e->sum, outcome);
         block_copy(b, e->sum, result);
     }
     publish_block(b, f + e->entry * b * b, result);
-    for (int k = 0; k < b * b; k++) largest = fmax(largest, fabs(result[k]));
-    if (largest > 1e15 || (largest < 1e-15 && e->column == e->row)) publish_index(&outcome->far_from_one, 1);
+    check_range(b, result, e->column == e->row ? 1 / FAR_FROM_ONE : 0, outcome);
     return true;
 }
 
@@ -137,17 +103,13 @@ Plan eliminate_plan(Arena *arena, const Schedule *schedule, Pattern p, Pattern c
     return plan;
 }
 
-Outcome eliminate(Device *device, const Plan *plan, const Matrix *a, Elimination how, double *factors) {
-    Holding *mark = scratch_mark(device);
-    Outcome *running = DEVICE_ZEROS(&device->scratch, Outcome, 1), outcome;
+void eliminate_entries(Device *device, const Plan *plan, const Matrix *a, Elimination how, double *factors,
+                       Outcome *outcome) {
     const Offset tasks = plan->queue.entries, breadth = divide_up(tasks, plan->levels);
     device_fill(device, factors, PENDING_BYTE, matrix_values(a) * sizeof *factors);
-    if (a->block == 1) WAVE(device, eliminate_1, tasks, breadth, *plan, *a, how, factors, running);
-    if (a->block == 2) WAVE(device, eliminate_2, tasks, breadth, *plan, *a, how, factors, running);
-    if (a->block == 3) WAVE(device, eliminate_3, tasks, breadth, *plan, *a, how, factors, running);
-    device_fetch(device, &outcome, running, sizeof outcome);
-    scratch_release(device, mark);
-    return outcome;
+    if (a->block == 1) WAVE(device, eliminate_1, tasks, breadth, *plan, *a, how, factors, outcome);
+    if (a->block == 2) WAVE(device, eliminate_2, tasks, breadth, *plan, *a, how, factors, outcome);
+    if (a->block == 3) WAVE(device, eliminate_3, tasks, breadth, *plan, *a, how, factors, outcome);
 }
 
 #endif

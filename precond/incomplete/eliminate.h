@@ -1,24 +1,8 @@
 /* Gaussian elimination that keeps to the matrix's own pattern: A ~ (I + L) (D + U). */
 #pragma once
-#include "matrix/schedule.h"
+#include "pivot.h"
 
 C_BEGIN
-
-/* Which entries the eliminated rows change. */
-typedef enum { UPDATE_NONE, UPDATE_DIAGONAL, UPDATE_ALL } Updates;
-
-typedef struct {
-    Updates updates;
-    bool symmetric;        /* only the lower triangle is read */
-    bool definite;         /* a pivot must keep the sign of its diagonal entry */
-    double diagonal_scale; /* the diagonal is multiplied by this first */
-} Elimination;
-
-/* A pivot that is too small, or has the wrong sign, is replaced and counted. */
-typedef struct {
-    Offset repaired;
-    Index far_from_one; /* some value might not fit a float */
-} Outcome;
 
 /* The entries in an order in which each needs only earlier ones, with many in a row independent. */
 typedef struct {
@@ -32,6 +16,15 @@ typedef struct {
 Plan eliminate_plan(Arena *arena, const Schedule *schedule, Pattern p, Pattern columns, bool symmetric);
 
 /* Writes L, the inverse of D, and U in the places of a's entries. */
-Outcome eliminate(Device *device, const Plan *plan, const Matrix *a, Elimination how, double *factors);
+void eliminate_entries(Device *device, const Plan *plan, const Matrix *a, Elimination how, double *factors,
+                       Outcome *outcome);
+
+/* Where only the diagonal changes, the factors are a's own triangles: L D and U. Writes the inverse of D. */
+void eliminate_diagonal(Device *device, const Schedule *schedule, const Matrix *a, Elimination how,
+                        double *inverse, Outcome *outcome);
+
+/* Whether no three nodes of this symmetric pattern are each other's neighbours, as in five- and seven-point
+ * stencils. Then only the diagonal can change. */
+bool has_no_triangles(Device *device, Pattern p);
 
 C_END

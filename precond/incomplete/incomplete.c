@@ -15,14 +15,14 @@ MAP_KERNEL(adjust_diagonal, double factor, bool absolute, double *blocks) {
 
 MAP_KERNEL(root_of_diagonal, const double *inverse, double *root) { root[i] = sqrt(fabs(inverse[i])); }
 
-MAP_KERNEL(take_lower_triangle, Matrix a, double *f) {
-    const Offset entry = i / ((Offset)a.block * a.block);
-    if (a.pattern.column[entry] < row_of(a.pattern, entry)) f[i] = a.value[i];
+MAP_KERNEL(transpose_blocks, Offset b, const double *from, double *to) {
+    const Offset within = i % (b * b);
+    to[i] = from[i - within + within % b * b + within / b];
 }
 
 #if HOST_CODE
 
-enum { LONGEST_SEARCHED_ROW = 256 };
+enum { LONGEST_SEARCHED_ROW = 256, LONGEST_STENCIL = 9 };
 
 /* The factors of a matrix, or of its transpose. */
 typedef struct {
@@ -62,36 +62,58 @@ static void *analyse(const Subject *s, Elimination how, FactorsForm form) {
         m->transpose = pattern_transpose(s->arena, p, s->laid.symmetric_pattern);
         if (!m->transpose.pattern.below) pattern_find_diagonal(s->arena, &m->transpose.pattern);
     }
-    m->plan = eliminate_plan(s->arena, s->layout->schedule, p,
-                             s->laid.symmetric_pattern ? p : m->transpose.pattern, how.symmetric);
+    if (how.updates == UPDATE_ALL && s->laid.symmetric_pattern &&
+        s->survey->longest_row <= LONGEST_STENCIL * s->layout->block && has_no_triangles(s->arena->device, p))
+        m->how.updates = UPDATE_DIAGONAL;
+    if (m->how.updates == UPDATE_ALL)
+        m->plan = eliminate_plan(s->arena, s->layout->schedule, p,
+                                 s->laid.symmetric_pattern ? p : m->transpose.pattern, how.symmetric);
     m->direct = side_create(s, p, form);
     if (s->needs.with_transpose)
         m->transposed = side_create(s, m->transpose.pattern, form == FACTORS_LOWER ? FACTORS_UPPER : form);
     return m;
 }
 
+/* Leaves the inverse pivots in the direct side and, if other entries change, all of them in f. */
+static Outcome eliminate(const Incomplete *m, const Subject *s, Elimination how, const Matrix *f) {
+    Device *device = s->arena->device;
+    Outcome *running = DEVICE_ZEROS(&device->scratch, Outcome, 1), outcome;
+    if (how.updates == UPDATE_ALL) {
+        eliminate_entries(device, &m->plan, &s->laid.matrix, how, f->value, running);
+        MAP(device, take_diagonal, (Offset)s->layout->rows * f->block, *f, m->direct.inverse_diagonal);
+    } else
+        eliminate_diagonal(device, s->layout->schedule, f, how, m->direct.inverse_diagonal, running);
+    device_fetch(device, &outcome, running, sizeof outcome);
+    return outcome;
+}
+
 /* Manteuffel (1980): a large enough shift of the diagonal makes any definite matrix dominant. */
-static Outcome eliminate_with_shift(const Subject *s, const Plan *plan, Elimination how, double *factors) {
+static Outcome eliminate_with_shift(const Incomplete *m, const Subject *s, Elimination how, const Matrix *f) {
     const double first_shift = 1e-3, last_shift = 1e3, scale = how.diagonal_scale;
     for (int attempt = 0;; attempt++) {
         const double shift = attempt ? first_shift * pow(3, attempt - 1) : 0;
         how.diagonal_scale = scale * (1 + shift);
-        const Outcome outcome = eliminate(s->arena->device, plan, &s->laid.matrix, how, factors);
+        const Outcome outcome = eliminate(m, s, how, f);
         s->notes->shift = shift, s->notes->repaired_pivots = outcome.repaired;
         if (!outcome.repaired || !how.definite || shift > last_shift) return outcome;
     }
 }
 
-/* Makes `part` of f a triangle of a unit factor, by dividing its rows by the diagonal. */
-static Operator *side_fill(const Subject *s, Side side, const Matrix *f, Part part, double factor,
+/* Makes unit factors of f's triangles, by dividing those that need it by D. A lone sweep divides its rows. */
+static Operator *side_fill(const Incomplete *m, const Subject *s, const Side *side, const Matrix *f,
                            bool single) {
-    Device *device = s->arena->device;
-    const Offset values = (Offset)f->pattern.rows * f->block * f->block;
-    MAP(device, take_diagonal, values, *f, side.inverse_diagonal);
-    if (part != PART_ALL) scale_triangle(device, f, part, side.inverse_diagonal);
+    const double *d = side->inverse_diagonal;
+    const bool holds_l = m->how.updates == UPDATE_ALL, transposed = side == &m->transposed;
+    const Scales lower =
+        m->form != FACTORS_BOTH ? (Scales){.left = d} : (Scales){.right = holds_l && !transposed ? NULL : d};
+    const Scales upper = {.left = holds_l && transposed ? NULL : d};
+    Operator *op = factors_fill(side->factors, f, lower, upper, d, single);
+    const double factor =
+        m->how.updates == UPDATE_NONE && m->form == FACTORS_BOTH ? 2 - s->options->omega : 1;
     if (factor != 1 || s->needs.positive)
-        MAP(device, adjust_diagonal, values, factor, s->needs.positive, side.inverse_diagonal);
-    return factors_fill(side.factors, f, side.inverse_diagonal, single);
+        MAP(s->arena->device, adjust_diagonal, (Offset)s->layout->rows * f->block, factor, s->needs.positive,
+            side->inverse_diagonal);
+    return op;
 }
 
 static const Operator *compute(void *state, const Subject *s) {
@@ -99,28 +121,25 @@ static const Operator *compute(void *state, const Subject *s) {
     Device *device = s->arena->device;
     Holding *mark = scratch_mark(device);
     Matrix f = s->laid.matrix;
-    f.value = DEVICE_NEW(&device->scratch, double, matrix_values(&f));
+    if (m->how.updates == UPDATE_ALL) f.value = DEVICE_NEW(&device->scratch, double, matrix_values(&f));
 
-    const bool relaxes = m->how.updates == UPDATE_NONE, one_sweep = m->form != FACTORS_BOTH;
-    const double omega = relaxes ? s->options->omega : 1, factor = relaxes && !one_sweep ? 2 - omega : 1;
     Elimination how = m->how;
-    how.diagonal_scale = 1 / omega;
+    how.diagonal_scale = how.updates == UPDATE_NONE ? 1 / s->options->omega : 1;
     how.definite = how.definite && s->symmetric &&
                    MAX(s->survey->positive_diagonals, s->survey->negative_diagonals) == s->layout->rows;
-    const bool single = !eliminate_with_shift(s, &m->plan, how, f.value).far_from_one && wants_single(s);
-    s->notes->levels = m->plan.levels;
+    const bool single = !eliminate_with_shift(m, s, how, &f).far_from_one && wants_single(s);
+    s->notes->levels = s->layout->schedule->levels;
 
-    /* Gauss-Seidel sweeps once with D^-1 L, and its transpose once with D^-T L^T. */
-    if (one_sweep) MAP(device, take_lower_triangle, matrix_values(&f), s->laid.matrix, f.value);
-    Operator *direct = one_sweep ? NULL : side_fill(s, m->direct, &f, PART_UPPER, factor, single),
-             *transposed = NULL;
+    Operator *transposed = NULL;
     if (s->needs.with_transpose) {
         const Matrix t = {m->transpose.pattern, f.block,
                           DEVICE_NEW(&device->scratch, double, matrix_values(&f))};
         matrix_transpose_values(device, &f, &m->transpose, t.value);
-        transposed = side_fill(s, m->transposed, &t, one_sweep ? PART_UPPER : PART_ALL, factor, single);
+        MAP(device, transpose_blocks, (Offset)s->layout->rows * f.block, f.block, m->direct.inverse_diagonal,
+            m->transposed.inverse_diagonal);
+        transposed = side_fill(m, s, &m->transposed, &t, single);
     }
-    if (one_sweep) direct = side_fill(s, m->direct, &f, PART_LOWER, factor, single);
+    Operator *direct = side_fill(m, s, &m->direct, &f, single);
     direct->transposed = transposed;
     if (transposed) transposed->transposed = direct;
     scratch_release(device, mark);

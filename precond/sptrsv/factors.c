@@ -35,9 +35,12 @@ Factors *factors_create(Arena *arena, const Schedule *schedule, Pattern p, int b
     return f;
 }
 
-Operator *factors_fill(Factors *factors, const Matrix *f, const double *inverse_diagonal, bool single) {
-    if (factors->form != FACTORS_UPPER) sliced_fill(factors->arena, &factors->lower.triangle, f, single);
-    if (factors->form != FACTORS_LOWER) sliced_fill(factors->arena, &factors->upper.triangle, f, single);
+Operator *factors_fill(Factors *factors, const Matrix *f, Scales lower, Scales upper,
+                       const double *inverse_diagonal, bool single) {
+    if (factors->form != FACTORS_UPPER)
+        sliced_fill_scaled(factors->arena, &factors->lower.triangle, f, lower, single);
+    if (factors->form != FACTORS_LOWER)
+        sliced_fill_scaled(factors->arena, &factors->upper.triangle, f, upper, single);
     factors->inverse_diagonal = inverse_diagonal;
     return &factors->base;
 }

@@ -16,8 +16,10 @@ typedef struct Factors Factors;
 Factors *factors_create(Arena *arena, const Schedule *schedule, Pattern p, int block, FactorsForm form,
                         int log2_width, int share);
 
-/* Copies in the strict triangles of `f`. The blocks of D^-1 are kept, not copied; NULL is the identity. */
-Operator *factors_fill(Factors *factors, const Matrix *f, const double *inverse_diagonal, bool single);
+/* Copies in the strict triangles of `f`, each with its scales. The blocks of D^-1 are kept, not copied; NULL
+ * is the identity. */
+Operator *factors_fill(Factors *factors, const Matrix *f, Scales lower, Scales upper,
+                       const double *inverse_diagonal, bool single);
 
 /* One sweep of filled factors, with another diagonal. `part` is NULL at first, and is kept in the arena. */
 Operator *factors_part(const Factors *factors, Factors **part, FactorsForm form,

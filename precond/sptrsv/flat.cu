@@ -32,7 +32,7 @@ void flat_sweep_on_gpu(const Sweep *sweep, const Batch *batch, SweepVectors v, D
     Device *device = batch->device;
     const Sliced *m = &sweep->triangle;
     const Offset a_level = divide_up(m->slices, sweep->schedule->levels),
-                 warps = MIN(m->slices, MAX(TUNE("K_FLAT", 6) * a_level, 64));
+                 warps = MIN(m->slices, MAX(TUNE("K_FLAT", 5) * a_level, 64));
     const int width = 1 << batch->log2_width, grids = sweep->share * width;
     with_lane_of(m, v, [&](auto tag) {
         const auto kernel = flat_kernel<typename decltype(tag)::Type>;
@@ -40,6 +40,6 @@ void flat_sweep_on_gpu(const Sweep *sweep, const Batch *batch, SweepVectors v, D
             gpu_resident_blocks(device, (const void *)kernel, BLOCK, divide_up(warps, BLOCK / WARP) * grids);
         const int blocks = MAX(resident / grids, 1);
         launch(device, kernel, {blocks, BLOCK, 0, blocks > 1, width}, *batch, *m, v, dots,
-               device->gpu->block_sums, blocks * (BLOCK / WARP) > 2 * a_level && TUNE("K_PATIENT", 1));
+               device->gpu->block_sums, blocks * (BLOCK / WARP) > 2 * a_level);
     });
 }

@@ -1,6 +1,5 @@
 /* Lays a triangle out for its schedule, and starts the sweep that suits it. */
 #include "sweep.h"
-#include "matrix/block.h"
 
 /* The first slice whose group has at least this key. */
 KERNEL Offset slice_from_key(Schedule s, Sliced m, uint64_t key) {
@@ -51,18 +50,6 @@ MAP_KERNEL(point_into_ring, Sweep sweep, Index tiles) {
 
 VECTOR_KERNEL(make_pending, Halt, double *out) { out[i] = pending(); }
 
-KERNEL void scale_entry(int b, const double *g, double *value) {
-    double product[MAX_BLOCK_AREA];
-    block_product(b, g, value, product);
-    block_copy(b, product, value);
-}
-
-MAP_KERNEL(scale_by_row, Matrix a, Part part, const double *blocks) {
-    const Offset row = row_of(a.pattern, i), area = (Offset)a.block * a.block;
-    if (part == PART_LOWER ? a.pattern.column[i] < row : a.pattern.column[i] > row)
-        WITH_BLOCK(a.block, scale_entry, blocks + row * area, a.value + i * area);
-}
-
 #if HOST_CODE
 
 static void find_gates(Arena *arena, Sweep *sweep) {
@@ -96,7 +83,7 @@ void sweep_create(Arena *arena, Sweep *sweep, const Schedule *schedule, Pattern 
     const Offset steps_to_fill = p.entries / (2048LL * device->processors * schedule->levels);
     const Index steps = schedule->kind == SWEEP_TILED
                             ? SWEEP_STEPS(block)
-                            : (Index)MIN(256, MAX(TUNE("K_FSTEPS", 4) * steps_to_fill, SWEEP_STEPS(block)));
+                            : (Index)MIN(256, MAX(4 * steps_to_fill, SWEEP_STEPS(block)));
     const bool polls = sweep_polls(device, schedule);
     const Packing for_gpu = {steps, polls ? LOG2_SWEEP_GRAIN : LOG2_SLOTS, polls};
     sliced_create(arena, &sweep->triangle, p, block, part, schedule->groups,
@@ -139,10 +126,6 @@ void sweep_run(const Sweep *sweep, const Batch *batch, SweepVectors v, const Dot
 void sweep_prepare(const Sweep *sweep, const Batch *batch, double *out) {
     if (sweep_polls(batch->device, sweep->schedule))
         VECTOR(batch, make_pending, (Offset)sweep->triangle.rows * sweep->triangle.block, out);
-}
-
-void scale_triangle(Device *device, const Matrix *a, Part part, const double *blocks) {
-    MAP(device, scale_by_row, a->pattern.entries, *a, part, blocks);
 }
 
 #endif

@@ -63,9 +63,6 @@ void sweep_run(const Sweep *sweep, const Batch *batch, SweepVectors v, const Dot
 /* Makes `out` pending, if the sweep polls. */
 void sweep_prepare(const Sweep *sweep, const Batch *batch, double *out);
 
-/* Multiplies each row of a triangle by that row's block of G. */
-void scale_triangle(Device *device, const Matrix *a, Part part, const double *blocks);
-
 void flat_sweep_on_gpu(const Sweep *sweep, const Batch *batch, SweepVectors v, Dots dots);
 void tiled_sweep_on_gpu(const Sweep *sweep, const Batch *batch, SweepVectors v, Dots dots);
 

@@ -10,8 +10,7 @@ template <class Body, class... A> __global__ void __launch_bounds__(BLOCK) map_k
 
 /* Blocks take indices by ticket, so whatever a thread waits for is already running. */
 template <class Body, class... A>
-__global__ void __launch_bounds__(BLOCK)
-    wave_kernel(Offset count, unsigned long long *ticket, int pause, A... a) {
+__global__ void __launch_bounds__(BLOCK) wave_kernel(Offset count, unsigned long long *ticket, A... a) {
     __shared__ Offset first;
     await_earlier_kernels();
     for (;;) {
@@ -21,11 +20,8 @@ __global__ void __launch_bounds__(BLOCK)
         const Offset i = first + threadIdx.x;
         typename Body::State state = {};
         bool done = i >= count;
-        for (;;) {
+        while (!__all_sync(ALL_LANES, done))
             if (!done) done = Body::run(i, &state, a...);
-            if (__all_sync(ALL_LANES, done)) break;
-            if (pause) __nanosleep(pause);
-        }
         __syncthreads();
     }
 }
@@ -68,11 +64,11 @@ template <class Body, class... A> struct Launcher<Body, void(A...)> {
     /* Threads beyond a few levels' worth would only poll. */
     static void wave(Device *device, Offset count, Offset breadth, A... a) {
         const auto kernel = wave_kernel<Body, A...>;
-        const Offset threads = breadth ? MIN(count, MAX(TUNE("K_WAVE", 8) * breadth, 16 * BLOCK)) : count;
+        const Offset threads = breadth ? MIN(count, MAX(8 * breadth, 16 * BLOCK)) : count;
         device_fill(device, device->gpu->ticket, 0, sizeof *device->gpu->ticket);
         launch(device, kernel,
                {gpu_resident_blocks(device, (const void *)kernel, BLOCK, divide_up(threads, BLOCK))}, count,
-               device->gpu->ticket, TUNE("K_PAUSE", 0), a...);
+               device->gpu->ticket, a...);
     }
 
     static void step(const Batch *batch, A... a) {

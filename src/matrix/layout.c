@@ -63,11 +63,11 @@ static double iteration_time(const Device *device, Pattern graph, int block) {
 /* With k colours an iteration waits for about k microseconds, and there are about 1 / k more of them.
  * A prime, and more of them for longer rows, keep neighbours from sharing a colour. */
 static Index colours_for(const Device *device, Pattern graph, int block) {
-    static const Index primes[] = {5, 7, 11, 17, 23, 31, 47, 61};
+    static const Index primes[] = {5, 7, 11, 17, 23, 31, 47};
     const double wanted = sqrt(iteration_time(device, graph, block)) + (double)graph.entries / graph.rows - 7;
     size_t k = 0;
     while (k + 1 < sizeof primes / sizeof *primes && primes[k] < wanted) k++;
-    return TUNE("K_COLOURS", primes[k]);
+    return primes[k];
 }
 
 /* Natural order needs the fewest iterations, so it stays while its waits are short. On a small system of
@@ -84,8 +84,8 @@ static void schedule(Arena *arena, Arena *passing, Layout *layout, Pattern graph
                      SweepKind kind) {
     Device *device = arena->device;
     if (layout->ordering == ORDERING_AUTO && local)
-        layout->ordering = device->gpu ? ORDERING_CYCLIC : ORDERING_RCM;
-    const Index *given = layout->ordering == ORDERING_NATURAL ? NULL : local;
+        layout->ordering = device->gpu ? ORDERING_COLOR : ORDERING_RCM;
+    const Index *given = layout->ordering == ORDERING_RCM ? local : NULL;
     Levels levels = {0};
     if (layout->ordering != ORDERING_COLOR)
         levels = levels_of_order(passing, graph, given,
@@ -94,7 +94,7 @@ static void schedule(Arena *arena, Arena *passing, Layout *layout, Pattern graph
         layout->ordering = quickest_ordering(device, graph, layout->block, levels);
     if (layout->ordering == ORDERING_COLOR) levels = levels_by_colouring(passing, graph);
     if (layout->ordering == ORDERING_CYCLIC)
-        levels = levels_by_folding(passing, graph, levels, given, colours_for(device, graph, layout->block));
+        levels = levels_by_folding(passing, graph, levels, colours_for(device, graph, layout->block));
     layout->order = DEVICE_NEW(arena, Index, graph.rows);
     MAP(device, list_nodes, graph.rows, local, layout->order);
     layout->schedule = schedule_create(arena, graph, layout->block, levels, kind,

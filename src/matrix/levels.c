@@ -44,8 +44,8 @@ WAVE_KERNEL(find_colour, Palette, Pattern graph, Index *colour, Offset *count) {
     return true;
 }
 
-MAP_KERNEL(key_by_colour, const Index *level, const Index *order, Index colours, uint64_t *key, Index *node) {
-    node[i] = permuted(order, i), key[i] = level[node[i]] % colours;
+MAP_KERNEL(key_by_colour, const Index *level, Index colours, uint64_t *key, Index *node) {
+    key[i] = level[i] % colours, node[i] = (Index)i;
 }
 
 #if HOST_CODE
@@ -64,12 +64,12 @@ Levels levels_of_order(Arena *arena, Pattern graph, const Index *order, const In
     return counted(arena->device, level, count);
 }
 
-Levels levels_by_folding(Arena *arena, Pattern graph, Levels given, const Index *given_order, Index colours) {
+Levels levels_by_folding(Arena *arena, Pattern graph, Levels given, Index colours) {
     Device *device = arena->device;
     Holding *mark = scratch_mark(device);
     uint64_t *key = DEVICE_NEW(&device->scratch, uint64_t, graph.rows);
     Index *order = DEVICE_NEW(&device->scratch, Index, graph.rows);
-    MAP(device, key_by_colour, graph.rows, given.of_node, given_order, colours, key, order);
+    MAP(device, key_by_colour, graph.rows, given.of_node, colours, key, order);
     device_sort(device, key, order, graph.rows, bits_below(colours));
     const Levels folded =
         levels_of_order(arena, graph, order, permutation_inverse(&device->scratch, order, graph.rows));

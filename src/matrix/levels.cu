@@ -24,11 +24,17 @@ struct Climb {
             if (permuted(place, awaited[k]) >= limit) awaited[k] = -1;
     }
 
-    __device__ __forceinline__ void poll(const Index *levels) {
+    /* Returns when some lane has heard something, or at once if `briefly`. The loop must be short: warps
+     * that spin through many instructions starve the one that they wait for. */
+    __device__ __forceinline__ void poll(const Index *levels, bool briefly, int pause) {
         Index below[POLLED];
+        for (;;) {
 #pragma unroll
-        for (int k = 0; k < POLLED; k++)
-            below[k] = awaited[k] < 0 ? PENDING_INDEX : peek_index(levels + awaited[k]);
+            for (int k = 0; k < POLLED; k++)
+                below[k] = awaited[k] < 0 ? PENDING_INDEX : peek_index(levels + awaited[k]);
+            if (__any_sync(ALL_LANES, briefly || (below[0] & below[1] & below[2] & below[3]) >= 0)) break;
+            __nanosleep(pause);
+        }
 #pragma unroll
         for (int k = 0; k < POLLED; k++)
             if (below[k] != PENDING_INDEX) level = MAX(level, below[k] + 1), awaited[k] = -1;
@@ -52,15 +58,13 @@ static __global__ void __launch_bounds__(BLOCK, 8)
         const int head = WARP - 1 - __clz(__ballot_sync(ALL_LANES, !chained) & up_to_here);
         Climb climb{graph.column + graph.start[node], done ? 0 : row_length(graph, node),
                     (Index)first + head};
-        while (!__all_sync(ALL_LANES, done)) {
-            if (climb.left > 0 && !climb.waits()) climb.take_more(place);
-            climb.poll(level);
+        for (bool fresh = true; !__all_sync(ALL_LANES, done); fresh = false) {
+            const bool takes = climb.left > 0 && !climb.waits();
+            if (takes) climb.take_more(place);
+            climb.poll(level, fresh || (takes && !climb.waits()), pause);
             const unsigned behind = __ballot_sync(ALL_LANES, climb.left > 0 || climb.waits());
             const bool due = !((behind & up_to_here) >> head) && !done;
-            if (!__any_sync(ALL_LANES, due)) {
-                __nanosleep(pause); /* or the warps that poll would starve the one that they wait for */
-                continue;
-            }
+            if (!__any_sync(ALL_LANES, due)) continue;
             Index most = climb.level - lane;
 #pragma unroll
             for (int distance = 1; distance < WARP; distance *= 2) {
@@ -81,5 +85,5 @@ void levels_on_gpu(Device *device, Pattern graph, const Index *order, const Inde
     device_fill(device, device->gpu->ticket, 0, sizeof *device->gpu->ticket);
     launch(device, levels_kernel,
            {gpu_resident_blocks(device, (const void *)levels_kernel, BLOCK, divide_up(graph.rows, BLOCK))},
-           graph, order, place, level, count, device->gpu->ticket, TUNE("K_LPAUSE", 100));
+           graph, order, place, level, count, device->gpu->ticket, TUNE("K_LPAUSE", 300));
 }

@@ -28,7 +28,7 @@ void levels_on_gpu(Device *device, Pattern graph, const Index *order, const Inde
 /* Cyclic multicolouring (Doi and Washio, 1999): the levels of the order that takes the given levels
  * modulo `colours`. All but about one edge in `colours` keep their direction, so the factors stay near
  * those of the given order. */
-Levels levels_by_folding(Arena *arena, Pattern graph, Levels given, const Index *given_order, Index colours);
+Levels levels_by_folding(Arena *arena, Pattern graph, Levels given, Index colours);
 
 /* The smallest number that no earlier neighbour has. */
 Levels levels_by_colouring(Arena *arena, Pattern graph);

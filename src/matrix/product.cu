@@ -179,7 +179,7 @@ void sliced_product_on_gpu(const Sliced *m, const Batch *batch, const Product *p
                        {divide_up(m->entries / WINDOW_STEPS, BLOCK)}, batch->log2_width, *m, p->x);
                 return run(many ? product_kernel<Many, 3, true> : product_kernel<One, 3, true>);
             }
-            if (!many && m->entries <= TUNE("K_SHORT", 4) * m->slices * SLOTS)
+            if (!many && m->entries <= 4 * m->slices * SLOTS)
                 return run(product_kernel<Multiplier<1, Value, 4, 1>, 5, false>);
         }
         run(many ? product_kernel < Many, B == 1 ? 4 : 3, false > : product_kernel<One, 4, false>);

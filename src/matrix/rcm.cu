@@ -7,7 +7,7 @@
 
 namespace {
 
-enum { THREADS = 512, UNCLAIMED = 0x7f7f7f7f, UNCLAIMED_BYTE = 0x7f };
+enum { THREADS = 512, RUN = 16, UNCLAIMED = 0x7f7f7f7f, UNCLAIMED_BYTE = 0x7f };
 
 struct Search {
     Pattern graph;
@@ -18,17 +18,31 @@ struct Search {
     Index *next_seed, *finished;
 };
 
-/* Counts the children of the node at `place`, and writes them if asked. */
-__device__ Index children_of(const Search &s, Index place, Index *out) {
+/* Calls visit(neighbours) for each run of them, with -1 beyond the last. Their loads overlap. */
+template <class Visit>
+__device__ __forceinline__ void for_neighbours(const Search &s, Index place, Visit visit) {
     const Index node = s.order[place];
-    Index count = 0;
-#pragma unroll 4
-    for (Offset e = s.graph.start[node], end = s.graph.start[node + 1]; e < end; e++) {
-        const Index other = __ldg(s.graph.column + e);
-        if (s.parent[other] != place) continue;
-        if (out) out[count] = other;
-        count++;
+    for (Offset e = s.graph.start[node], end = s.graph.start[node + 1]; e < end; e += RUN) {
+        Index other[RUN];
+#pragma unroll
+        for (int k = 0; k < RUN; k++) other[k] = e + k < end ? __ldg(s.graph.column + e + k) : -1;
+        visit(other);
     }
+}
+
+/* Counts the children of the node at `place`, and writes them if asked. */
+__device__ __forceinline__ Index children_of(const Search &s, Index place, Index *out) {
+    Index count = 0;
+    for_neighbours(s, place, [&](const Index(&other)[RUN]) {
+        Index parent[RUN];
+#pragma unroll
+        for (int k = 0; k < RUN; k++) parent[k] = other[k] < 0 ? -1 : s.parent[other[k]];
+#pragma unroll
+        for (int k = 0; k < RUN; k++) {
+            if (out && parent[k] == place) out[count] = other[k];
+            count += parent[k] == place;
+        }
+    });
     return count;
 }
 
@@ -67,12 +81,12 @@ __global__ void __launch_bounds__(THREADS) search(Search s, Index rounds) {
         }
         const Index share = divide_up(end - begin, gridDim.x), first = begin + blockIdx.x * share,
                     last = MIN(first + share, end);
-        for (Index place = first + threadIdx.x; place < last; place += THREADS) {
-            const Index node = s.order[place];
-#pragma unroll 4
-            for (Offset e = s.graph.start[node], stop = s.graph.start[node + 1]; e < stop; e++)
-                atomicMin(s.parent + __ldg(s.graph.column + e), place);
-        }
+        for (Index place = first + threadIdx.x; place < last; place += THREADS)
+            for_neighbours(s, place, [&](const Index(&other)[RUN]) {
+#pragma unroll
+                for (int k = 0; k < RUN; k++)
+                    if (other[k] >= 0) atomicMin(s.parent + other[k], place);
+            });
         grid.sync();
         Index own = 0, total;
         for (Index place = first + threadIdx.x; place < last; place += THREADS)

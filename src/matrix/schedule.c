@@ -98,7 +98,7 @@ static Choice choose(Device *device, Pattern graph, int block, Levels levels, Sw
                  by_levels = {SWEEP_LEVELS, 1, flat.latency};
     if (kind == SWEEP_AUTO && !device->gpu)
         return graph.rows / levels.count >= CPU_WIDE_LEVEL ? by_levels : flat;
-    if (kind == SWEEP_LEVELS || (kind == SWEEP_AUTO && levels.count <= TUNE("K_FEW", FEW_LEVELS) &&
+    if (kind == SWEEP_LEVELS || (kind == SWEEP_AUTO && levels.count <= FEW_LEVELS &&
                                  graph.entries > 1000000LL * levels.count / block / block))
         return by_levels;
     if (kind == SWEEP_FLAT || !tileable) return flat;

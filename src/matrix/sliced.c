@@ -137,13 +137,24 @@ MAP_KERNEL(write_columns, Pattern p, Sliced m, const uint8_t *pilots, bool store
     if (!store && far) slice->note[NOTE_WHOLE] = 1;
 }
 
-KERNEL void write_slot(int b, Matrix a, Sliced m, Slice s, int slot) {
+KERNEL void scaled_block(int b, Matrix a, Scales scales, Offset row, Offset entry, double *value) {
+    double unscaled[MAX_BLOCK_AREA];
+    block_copy(b, a.value + entry * b * b, value);
+    if (scales.left)
+        block_copy(b, value, unscaled), block_product(b, scales.left + row * b * b, unscaled, value);
+    if (scales.right)
+        block_copy(b, value, unscaled),
+            block_product(b, unscaled, scales.right + (Offset)a.pattern.column[entry] * b * b, value);
+}
+
+KERNEL void write_slot(int b, Matrix a, Scales scales, Sliced m, Slice s, int slot) {
+    if (slot >= slice_stride(s, m.packing.log2_grain)) return;
     const Stretch own = slot_stretch(a.pattern, m.part, s, slot);
     for (Offset step = 0; step < s.steps; step++) {
         const Offset k = slot_entry(s, slot, step);
-        double value[MAX_BLOCK_AREA];
-        for (int within = 0; within < b * b; within++)
-            value[within] = k < own.length ? a.value[stretch_entry(own, k) * b * b + within] : 0;
+        double value[MAX_BLOCK_AREA] = {0};
+        if (k < own.length)
+            scaled_block(b, a, scales, s.first_row + (slot >> s.log2_lanes), stretch_entry(own, k), value);
         for (int within = 0; within < b * b; within++) {
             const Offset at = slice_value_at(s, m.packing.log2_grain, b * b, step, within) + slot;
             if (m.single)
@@ -154,10 +165,13 @@ KERNEL void write_slot(int b, Matrix a, Sliced m, Slice s, int slot) {
     }
 }
 
-MAP_KERNEL(write_values, Matrix a, Sliced m) {
-    const Slice s = m.slice[i / SLOTS];
-    const int slot = (int)(i % SLOTS);
-    if (slot < slice_stride(s, m.packing.log2_grain)) WITH_BLOCK(a.block, write_slot, a, m, s, slot);
+/* Scalars have a kernel of their own, which needs few registers. */
+MAP_KERNEL(write_scalars, Matrix a, Scales scales, Sliced m) {
+    write_slot(1, a, scales, m, m.slice[i / SLOTS], (int)(i % SLOTS));
+}
+
+MAP_KERNEL(write_blocks, Matrix a, Scales scales, Sliced m) {
+    WITH_BLOCK(a.block, write_slot, a, scales, m, m.slice[i / SLOTS], (int)(i % SLOTS));
 }
 
 #if HOST_CODE
@@ -201,8 +215,7 @@ void sliced_create(Arena *arena, Sliced *m, Pattern p, int block, Part part, Gro
  * columns are left whole. */
 void sliced_create_for_product(Arena *arena, Sliced *m, Pattern p, int block, Part part) {
     const Device *device = arena->device;
-    const Offset steps_to_fill = p.entries / (1024LL * device->processors),
-                 fewest = block == 1 ? TUNE("K_STEPS", 8) : 2;
+    const Offset steps_to_fill = p.entries / (1024LL * device->processors), fewest = block == 1 ? 8 : 2;
     const Packing for_gpu = {(Index)MIN(MAX(steps_to_fill, fewest), 256), LOG2_SLOTS, steps_to_fill < fewest};
     *m = (Sliced){
         .rows = p.rows, .block = block, .part = part, .packing = device->gpu ? for_gpu : cpu_packing()};
@@ -212,11 +225,18 @@ void sliced_create_for_product(Arena *arena, Sliced *m, Pattern p, int block, Pa
 }
 
 void sliced_fill(Arena *arena, Sliced *m, const Matrix *a, bool single) {
+    sliced_fill_scaled(arena, m, a, (Scales){0}, single);
+}
+
+void sliced_fill_scaled(Arena *arena, Sliced *m, const Matrix *a, Scales scales, bool single) {
     if (!m->value_store[single])
         m->value_store[single] = arena_device_bytes(arena, m->entries * m->block * m->block,
                                                     single ? sizeof(float) : sizeof(double));
     m->single = single, m->value = m->value_store[single];
-    MAP(arena->device, write_values, m->slices * SLOTS, *a, *m);
+    if (m->block == 1)
+        MAP(arena->device, write_scalars, m->slices * SLOTS, *a, scales, *m);
+    else
+        MAP(arena->device, write_blocks, m->slices * SLOTS, *a, scales, *m);
     device_settle(arena->device);
 }
 

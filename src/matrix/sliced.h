@@ -82,6 +82,13 @@ void sliced_create_for_product(Arena *arena, Sliced *m, Pattern p, int block, Pa
 /* Copies in the values of a matrix with that pattern. */
 void sliced_fill(Arena *arena, Sliced *m, const Matrix *a, bool single);
 
+/* The same for `left` A `right`, where those are block diagonal or NULL. */
+typedef struct {
+    const double *left, *right;
+} Scales;
+
+void sliced_fill_scaled(Arena *arena, Sliced *m, const Matrix *a, Scales scales, bool single);
+
 /* y = alpha M x + beta G add + gamma also, where G is block diagonal. NULL drops G or a term.
  * y may be add or also. */
 typedef struct {

@@ -8,7 +8,7 @@ typedef struct {
     Halt halt;
     Finding empty_row, missing_diagonal, asymmetry, unmirrored;
     Offset longest_row, smallest_diagonal; /* the latter as INT64_MAX less its bits */
-    double positive, negative, typical, scattered, penalty_rows;
+    double positive, negative, typical, scattered, penalty_rows, more_above;
 } Tally;
 
 KERNEL bool is_dominant(double diagonal, double others) { return fabs(diagonal) > DWARFS * others; }
@@ -46,10 +46,12 @@ SUM_KERNEL(survey_row, Tally, 4, tally_diagonals(s, sum), Matrix a, RowTeams tea
     atomic_max(&t->longest_row, row_length(p, own));
 }
 
-KERNEL void tally_weights(Tally *t, const double *sum) { t->penalty_rows = sum[0], t->scattered = sum[1]; }
+KERNEL void tally_weights(Tally *t, const double *sum) {
+    t->penalty_rows = sum[0], t->scattered = sum[1], t->more_above = sum[2];
+}
 
 /* `weight` arrives as the off-diagonal sums. */
-SUM_KERNEL(weigh_row, Tally, 2, tally_weights(s, sum), Pattern p, double *diagonal, double *weight) {
+SUM_KERNEL(weigh_row, Tally, 3, tally_weights(s, sum), Pattern p, double *diagonal, double *weight) {
     const double ordinary = fmax(weight[i], s->typical);
     const bool penalty = is_dominant(diagonal[i], ordinary);
     weight[i] = penalty ? fmax(ordinary / fabs(diagonal[i]), DBL_MIN) : 1;
@@ -57,13 +59,18 @@ SUM_KERNEL(weigh_row, Tally, 2, tally_weights(s, sum), Pattern p, double *diagon
     const Index length = row_length(p, i), *column = p.column + p.start[i];
     sum[0] += penalty;
     sum[1] += length > 2 && column[length - 1 - length / 4] - column[length / 4] > p.rows / 8;
+    const Offset below = lower_bound_index(column, 0, length, (Index)i);
+    sum[2] += (double)(length - 2 * below - (below < length && column[below] == i));
 }
 
-MAP_KERNEL(compare_with_mirror, Matrix a, const double *diagonal, Tally *t) {
+/* Searches from one triangle. If each entry above the diagonal has a mirror, and there are no more entries
+ * below it than above, then those need no search. */
+MAP_KERNEL(compare_with_mirror, Matrix a, bool upper, const double *diagonal, Tally *t) {
     const Index row = row_of(a.pattern, i), column = a.pattern.column[i];
-    const Offset mirror = row == column ? i : entry_at(a.pattern, column, row);
+    if (upper ? column <= row : column >= row) return;
+    const Offset mirror = entry_at(a.pattern, column, row);
     if (mirror < 0) find_at(&t->unmirrored, i);
-    if (mirror >= 0 && mirror <= i) return;
+    if (mirror >= 0 && !upper) return;
     const double here = a.value[i], there = mirror < 0 ? 0 : a.value[mirror], gap = fabs(here - there);
     if (gap > SYMMETRIC_ENTRIES * fabs(here) &&
         gap > SYMMETRIC_DIAGONAL * fmin(fabs(diagonal[row]), fabs(diagonal[column])))
@@ -85,8 +92,11 @@ void survey_matrix(Arena *arena, const Matrix *a, Survey *survey) {
     SUM(&batch, survey_row, (Offset)rows << teams.log2_lanes, *a, teams, survey->diagonal, survey->weight,
         tally);
     SUM(&batch, weigh_row, rows, a->pattern, survey->diagonal, survey->weight);
-    MAP(device, compare_with_mirror, a->pattern.entries, *a, survey->diagonal, tally);
-    device_fetch(device, &t, tally, sizeof t);
+    for (int upper = 1; upper >= 0; upper--) {
+        MAP(device, compare_with_mirror, a->pattern.entries, *a, upper, survey->diagonal, tally);
+        device_fetch(device, &t, tally, sizeof t);
+        if (!found(t.unmirrored) && t.more_above == 0) break;
+    }
     scratch_release(device, mark);
 
     survey->symmetric_pattern = !found(t.unmirrored);

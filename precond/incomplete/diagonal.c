@@ -1,0 +1,108 @@
+/* A thread to a row:  d_i = a_ii - sum over k < i of a_ik d_k^-1 a_ki.
+ * It fetches its terms before it waits, so a level costs one trip to memory. */
+#include "eliminate.h"
+
+enum { SCALAR_TERMS = 4 }; /* awaited together; blocks go one at a time */
+
+typedef struct {
+    Offset next, diagonal;
+    Index row, awaited[SCALAR_TERMS]; /* -1 for no term */
+    bool started, loaded;
+    double left[MAX_BLOCK_AREA], right[MAX_BLOCK_AREA], pivot[MAX_BLOCK_AREA];
+} Row;
+
+KERNEL int terms_at_once(int b) { return b == 1 ? SCALAR_TERMS : 1; }
+
+KERNEL void load_terms(int b, Row *r, Matrix a, bool symmetric) {
+    const Offset area = (Offset)b * b;
+    for (int t = 0; t < terms_at_once(b); t++) {
+        const Offset entry = MIN(r->next + t, r->diagonal - 1);
+        const Index k = a.pattern.column[entry];
+        const Offset mirror = symmetric ? entry : entry_at(a.pattern, k, r->row);
+        r->awaited[t] = r->next + t < r->diagonal && mirror >= 0 ? k : -1;
+        block_copy(b, a.value + entry * area, r->left + t * area);
+        if (symmetric)
+            block_transpose(b, r->left + t * area, r->right + t * area);
+        else
+            block_copy(b, a.value + MAX(mirror, 0) * area, r->right + t * area);
+    }
+    r->loaded = true;
+}
+
+/* False while one is pending. */
+KERNEL bool subtract_terms(int b, Row *r, const double *inverse) {
+    const Offset area = (Offset)b * b;
+    double theirs[MAX_BLOCK_AREA] = {0}, multiplier[MAX_BLOCK_AREA];
+    bool ready = true;
+    for (int t = 0; t < terms_at_once(b); t++)
+        if (r->awaited[t] >= 0) ready &= peek_block(b, inverse + r->awaited[t] * area, theirs + t * area);
+    for (int t = 0; t < terms_at_once(b); t++) {
+        if (!ready || r->awaited[t] < 0) continue;
+        block_product(b, r->left + t * area, theirs + t * area, multiplier);
+        block_add_product(b, -1, multiplier, r->right + t * area, r->pivot);
+    }
+    return ready;
+}
+
+KERNEL bool advance_row(int b, Row *r, Index row, Matrix a, Elimination how, double *inverse,
+                        Outcome *outcome) {
+    if (!r->started) {
+        r->row = row, r->diagonal = diagonal_entry(a.pattern, row), r->started = true;
+        r->next = how.updates == UPDATE_NONE ? r->diagonal : a.pattern.start[row];
+        first_pivot(b, how, a.value + r->diagonal * b * b, r->pivot);
+        for (Offset e = a.pattern.start[row]; e < a.pattern.start[row + 1]; e++)
+            check_range(b, a.value + e * b * b, 0, outcome);
+    }
+    for (; r->next < r->diagonal; r->next += terms_at_once(b), r->loaded = false) {
+        if (!r->loaded) load_terms(b, r, a, how.symmetric);
+        if (!subtract_terms(b, r, inverse)) return false;
+    }
+    invert_pivot(b, a, how, r->row, r->diagonal, r->pivot, outcome);
+    publish_block(b, inverse + (Offset)r->row * b * b, r->pivot);
+    check_range(b, r->pivot, 1 / FAR_FROM_ONE, outcome);
+    return true;
+}
+
+#define PIVOT_KERNEL(b)                                                                                      \
+    WAVE_KERNEL(find_pivot_##b, Row, const Index *by_level, Matrix a, Elimination how, double *inverse,      \
+                Outcome *outcome) {                                                                          \
+        return advance_row(b, state, state->started ? 0 : permuted(by_level, i), a, how, inverse, outcome);  \
+    }
+PIVOT_KERNEL(1)
+PIVOT_KERNEL(2)
+PIVOT_KERNEL(3)
+
+MAP_KERNEL(find_triangle, Pattern p, Index *found_one) {
+    const Index *earlier = p.column + p.start[i];
+    for (Index j = 1; j < p.below[i]; j++)
+        for (Index k = 0; k < j; k++)
+            if (entry_at(p, earlier[j], earlier[k]) >= 0) {
+                publish_index(found_one, 1);
+                return;
+            }
+}
+
+#if HOST_CODE
+
+void eliminate_diagonal(Device *device, const Schedule *schedule, const Matrix *a, Elimination how,
+                        double *inverse, Outcome *outcome) {
+    const Offset rows = a->pattern.rows;
+    const Offset breadth =
+        how.updates == UPDATE_NONE ? rows : (device->gpu ? 4 : 1) * divide_up(rows, schedule->levels);
+    const Index *order = schedule->by_level;
+    device_fill(device, inverse, PENDING_BYTE, rows * a->block * a->block * sizeof *inverse);
+    if (a->block == 1) WAVE(device, find_pivot_1, rows, breadth, order, *a, how, inverse, outcome);
+    if (a->block == 2) WAVE(device, find_pivot_2, rows, breadth, order, *a, how, inverse, outcome);
+    if (a->block == 3) WAVE(device, find_pivot_3, rows, breadth, order, *a, how, inverse, outcome);
+}
+
+bool has_no_triangles(Device *device, Pattern p) {
+    Holding *mark = scratch_mark(device);
+    Index *flag = DEVICE_ZEROS(&device->scratch, Index, 1), found_one = 0;
+    MAP(device, find_triangle, p.rows, p, flag);
+    device_fetch(device, &found_one, flag, sizeof found_one);
+    scratch_release(device, mark);
+    return !found_one;
+}
+
+#endif
