@@ -2,20 +2,22 @@
 #include "precond.h"
 #include "matrix/padded.h"
 
-#define PRECONDITIONERS(X)                                                                                   \
-    X(none)                                                                                                  \
-    X(jacobi) X(block_jacobi) X(chebyshev) X(gauss_seidel) X(ssor) X(dilu) X(ilu0) X(ic0) X(iluk) X(ick)     \
-        X(ilut) X(fsai) X(amg) X(lu) X(cholesky) X(sparse_lu)
+extern const PreconditionerType none_preconditioner, jacobi_preconditioner, block_jacobi_preconditioner,
+    chebyshev_preconditioner, gauss_seidel_preconditioner, ssor_preconditioner, dilu_preconditioner,
+    ilu0_preconditioner, ic0_preconditioner, iluk_preconditioner, ick_preconditioner, ilut_preconditioner,
+    fsai_preconditioner, amg_preconditioner, lu_preconditioner, cholesky_preconditioner,
+    sparse_lu_preconditioner;
 
-#define DECLARE(name) extern const PreconditionerType name##_preconditioner __attribute__((weak));
-#define ADDRESS(name) &name##_preconditioner,
-PRECONDITIONERS(DECLARE)
-static const PreconditionerType *const table[] = {PRECONDITIONERS(ADDRESS)};
+static const PreconditionerType *const table[] = {
+    &none_preconditioner,      &jacobi_preconditioner,       &block_jacobi_preconditioner,
+    &chebyshev_preconditioner, &gauss_seidel_preconditioner, &ssor_preconditioner,
+    &dilu_preconditioner,      &ilu0_preconditioner,         &ic0_preconditioner,
+    &iluk_preconditioner,      &ick_preconditioner,          &ilut_preconditioner,
+    &fsai_preconditioner,      &amg_preconditioner,          &lu_preconditioner,
+    &cholesky_preconditioner,  &sparse_lu_preconditioner};
 
 const PreconditionerType *preconditioner_at(int index) {
-    for (size_t k = 0; k < sizeof table / sizeof table[0]; k++)
-        if (table[k] && index-- == 0) return table[k];
-    return NULL;
+    return index >= 0 && (size_t)index < sizeof table / sizeof table[0] ? table[index] : NULL;
 }
 
 const PreconditionerType *preconditioner_named(const char *name) {

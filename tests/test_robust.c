@@ -30,7 +30,9 @@ DEVICE_TEST(every_combination_solves_random_systems) {
         solution_of(solver, &a, random_vector(&random, a.rows));
         CHECK(!ksp_index || strcmp(report->ksp, ksp) == 0);
         CHECK(!pc_index || strcmp(report->pc, pc) == 0);
-        CHECK(!ordering_index || strcmp(report->ordering, ordering) == 0);
+        const bool ignores_order = !pc_index || is_among(pc, " none jacobi chebyshev amg lu cholesky ");
+        CHECK(!ordering_index || strcmp(report->ordering, ordering) == 0 ||
+              (ignores_order && strcmp(report->ordering, "natural") == 0));
     }
 }
 

@@ -104,9 +104,10 @@ static Operator *side_fill(const Incomplete *m, const Subject *s, const Side *si
                            bool single) {
     const double *d = side->inverse_diagonal;
     const bool holds_l = m->how.updates == UPDATE_ALL, transposed = side == &m->transposed;
-    const Scales lower =
-        m->form != FACTORS_BOTH ? (Scales){.left = d} : (Scales){.right = holds_l && !transposed ? NULL : d};
-    const Scales upper = {.left = holds_l && transposed ? NULL : d};
+    const Multipliers lower = m->form != FACTORS_BOTH
+                                  ? (Multipliers){.left = d}
+                                  : (Multipliers){.right = holds_l && !transposed ? NULL : d};
+    const Multipliers upper = {.left = holds_l && transposed ? NULL : d};
     Operator *op = factors_fill(side->factors, f, lower, upper, d, single);
     const double factor =
         m->how.updates == UPDATE_NONE && m->form == FACTORS_BOTH ? 2 - s->options->omega : 1;

@@ -35,7 +35,7 @@ Factors *factors_create(Arena *arena, const Schedule *schedule, Pattern p, int b
     return f;
 }
 
-Operator *factors_fill(Factors *factors, const Matrix *f, Scales lower, Scales upper,
+Operator *factors_fill(Factors *factors, const Matrix *f, Multipliers lower, Multipliers upper,
                        const double *inverse_diagonal, bool single) {
     if (factors->form != FACTORS_UPPER)
         sliced_fill_scaled(factors->arena, &factors->lower.triangle, f, lower, single);

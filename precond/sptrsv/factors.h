@@ -18,7 +18,7 @@ Factors *factors_create(Arena *arena, const Schedule *schedule, Pattern p, int b
 
 /* Copies in the strict triangles of `f`, each with its scales. The blocks of D^-1 are kept, not copied; NULL
  * is the identity. */
-Operator *factors_fill(Factors *factors, const Matrix *f, Scales lower, Scales upper,
+Operator *factors_fill(Factors *factors, const Matrix *f, Multipliers lower, Multipliers upper,
                        const double *inverse_diagonal, bool single);
 
 /* One sweep of filled factors, with another diagonal. `part` is NULL at first, and is kept in the arena. */

@@ -124,7 +124,7 @@ void layout_create(Arena *arena, Layout *layout, Laid *laid, const Matrix *a, co
             layout->order = local;
         layout->place = permutation_inverse(arena, layout->order, graph.rows);
     }
-    if (layout->ordering == ORDERING_AUTO) layout->ordering = renumber ? ORDERING_RCM : ORDERING_NATURAL;
+    if (!request.sweeps && !colour) layout->ordering = renumber ? ORDERING_RCM : ORDERING_NATURAL;
     lay_out(arena, layout, laid, nodes, survey, request.mirrored);
     if (layout->order) arena_release(passing);
 }

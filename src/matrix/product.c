@@ -17,13 +17,14 @@ KERNEL void multiply_slots(int b, bool single, int log2_width, const Sliced *m, 
     for (int r = 0; r < b; r++) memset(sum[r], 0, sizeof sum[r]);
     for (Offset step = 0; step < s.steps; step++) {
         const Offset base = m->base[s.first + step], first = slice_value_at(s, log2_grain, b * b, step, 0);
-// NOLINTNEXTLINE(bugprone-macro-parentheses): it is a statement
+// NOLINTBEGIN(bugprone-macro-parentheses): it is a statement
 #define MULTIPLY_STEP(column)                                                                                \
     for (int slot = 0; slot < slots; slot++)                                                                 \
         for (int r = 0; r < b; r++)                                                                          \
             for (int k = 0; k < b; k++)                                                                      \
     sum[r][slot] += value_at(single, m->value, first + (r * b + k) * stride + slot) *                        \
                     x[element_of(b, column, k, log2_width, 0)]
+        // NOLINTEND(bugprone-macro-parentheses)
         if (s.note[NOTE_WHOLE])
             MULTIPLY_STEP(columns[step * stride + slot]);
         else if (s.note[NOTE_IRREGULAR])

@@ -137,7 +137,7 @@ MAP_KERNEL(write_columns, Pattern p, Sliced m, const uint8_t *pilots, bool store
     if (!store && far) slice->note[NOTE_WHOLE] = 1;
 }
 
-KERNEL void scaled_block(int b, Matrix a, Scales scales, Offset row, Offset entry, double *value) {
+KERNEL void scaled_block(int b, Matrix a, Multipliers scales, Offset row, Offset entry, double *value) {
     double unscaled[MAX_BLOCK_AREA];
     block_copy(b, a.value + entry * b * b, value);
     if (scales.left)
@@ -147,7 +147,7 @@ KERNEL void scaled_block(int b, Matrix a, Scales scales, Offset row, Offset entr
             block_product(b, unscaled, scales.right + (Offset)a.pattern.column[entry] * b * b, value);
 }
 
-KERNEL void write_slot(int b, Matrix a, Scales scales, Sliced m, Slice s, int slot) {
+KERNEL void write_slot(int b, Matrix a, Multipliers scales, Sliced m, Slice s, int slot) {
     if (slot >= slice_stride(s, m.packing.log2_grain)) return;
     const Stretch own = slot_stretch(a.pattern, m.part, s, slot);
     for (Offset step = 0; step < s.steps; step++) {
@@ -166,11 +166,11 @@ KERNEL void write_slot(int b, Matrix a, Scales scales, Sliced m, Slice s, int sl
 }
 
 /* Scalars have a kernel of their own, which needs few registers. */
-MAP_KERNEL(write_scalars, Matrix a, Scales scales, Sliced m) {
+MAP_KERNEL(write_scalars, Matrix a, Multipliers scales, Sliced m) {
     write_slot(1, a, scales, m, m.slice[i / SLOTS], (int)(i % SLOTS));
 }
 
-MAP_KERNEL(write_blocks, Matrix a, Scales scales, Sliced m) {
+MAP_KERNEL(write_blocks, Matrix a, Multipliers scales, Sliced m) {
     WITH_BLOCK(a.block, write_slot, a, scales, m, m.slice[i / SLOTS], (int)(i % SLOTS));
 }
 
@@ -225,10 +225,10 @@ void sliced_create_for_product(Arena *arena, Sliced *m, Pattern p, int block, Pa
 }
 
 void sliced_fill(Arena *arena, Sliced *m, const Matrix *a, bool single) {
-    sliced_fill_scaled(arena, m, a, (Scales){0}, single);
+    sliced_fill_scaled(arena, m, a, (Multipliers){0}, single);
 }
 
-void sliced_fill_scaled(Arena *arena, Sliced *m, const Matrix *a, Scales scales, bool single) {
+void sliced_fill_scaled(Arena *arena, Sliced *m, const Matrix *a, Multipliers scales, bool single) {
     if (!m->value_store[single])
         m->value_store[single] = arena_device_bytes(arena, m->entries * m->block * m->block,
                                                     single ? sizeof(float) : sizeof(double));

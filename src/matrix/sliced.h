@@ -85,9 +85,9 @@ void sliced_fill(Arena *arena, Sliced *m, const Matrix *a, bool single);
 /* The same for `left` A `right`, where those are block diagonal or NULL. */
 typedef struct {
     const double *left, *right;
-} Scales;
+} Multipliers;
 
-void sliced_fill_scaled(Arena *arena, Sliced *m, const Matrix *a, Scales scales, bool single);
+void sliced_fill_scaled(Arena *arena, Sliced *m, const Matrix *a, Multipliers scales, bool single);
 
 /* y = alpha M x + beta G add + gamma also, where G is block diagonal. NULL drops G or a term.
  * y may be add or also. */
