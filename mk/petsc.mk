@@ -47,8 +47,10 @@ WITH_PLUGIN := -L$(PETSC_BUILD) -lkrysp_petsc '-Wl,-rpath,$$ORIGIN'
 $(PETSC_PLUGIN): $(call petsc_objects,$(wildcard src/petsc/*.c)) $(LIBRARY_OBJECTS) src/petsc/exports.map
 	$(PETSC_LINK) -shared -Wl,--version-script=src/petsc/exports.map,-z,nodelete $(PETSC_LIBS) $(LIBRARY_LIBS)
 
-$(PETSC_BUILD)/petsc-tests: $(call petsc_objects,$(wildcard tests/petsc/test_*.c) tests/petsc/support.c) \
-                            $(call objects,tests/test.c) $(PETSC_PLUGIN)
+$(call petsc_objects,tests/test.c): private PETSC_INCLUDES += -Dmain=run_tests
+
+$(PETSC_BUILD)/petsc-tests: $(call petsc_objects,$(wildcard tests/petsc/test_*.c) tests/petsc/support.c tests/test.c) \
+                            $(PETSC_PLUGIN)
 	$(PETSC_LINK) $(WITH_PLUGIN) $(PETSC_LIBS) -lm
 
 $(PETSC_BUILD)/petsc-bench: $(call petsc_objects,tests/petsc/bench.c) $(IO_OBJECTS) $(PETSC_PLUGIN)

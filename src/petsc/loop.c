@@ -46,7 +46,6 @@ PetscErrorCode loop_iterate(KSP ksp, Vec v) {
     const Engine *engine = engine_of(ksp->pc);
     Columns x;
     PetscCall(columns_open((PetscObject)v, WRITE, engine->on_gpu, &x));
-    if (engine->on_gpu) PetscCall(follow_petsc_stream(engine->solver));
     const krysp_status status = krysp_get_iterate(engine->solver, x.values);
     PetscCall(columns_close(&x));
     KRYSP_CALL(engine->solver, status);

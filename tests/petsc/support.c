@@ -233,13 +233,16 @@ int event_count(const char *name) {
 
 /* ---- Starting and ending ---- */
 
-static void finish(void) {
-    if (PetscOptionsClear(NULL) || PetscFinalize()) _Exit(1);
-}
+/* The harness's main, under the name that the build gives it. */
+int run_tests(int argc, char **argv);
 
-__attribute__((constructor)) static void start(void) {
-    if (PetscInitializeNoArguments() || KryspRegister() || PetscLogDefaultBegin() ||
-        PetscOptionsGetString(NULL, NULL, "-mat_type", default_type, sizeof default_type, NULL))
-        exit(1);
-    atexit(finish);
+int main(int argc, char **argv) {
+    PetscCall(PetscInitializeNoArguments());
+    PetscCall(KryspRegister());
+    PetscCall(PetscLogDefaultBegin());
+    PetscCall(PetscOptionsGetString(NULL, NULL, "-mat_type", default_type, sizeof default_type, NULL));
+    const int result = run_tests(argc, argv);
+    PetscCall(PetscOptionsClear(NULL));
+    PetscCall(PetscFinalize());
+    return result;
 }
