@@ -146,6 +146,7 @@ static const Operator *compute(void *state, const Subject *subject) {
 const PreconditionerType block_jacobi_preconditioner = {.name = "block-jacobi",
                                                         .numbering_matters = true,
                                                         .blocks = true,
+                                                        .copies_values = true,
                                                         .scalable = true,
                                                         .keeps_symmetry = true,
                                                         .analyse = analyse,

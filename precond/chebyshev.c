@@ -122,6 +122,7 @@ static const Operator *compute(void *state, const Subject *subject) {
 
 const PreconditionerType chebyshev_preconditioner = {.name = "chebyshev",
                                                      .blocks = true,
+                                                     .copies_values = true,
                                                      .scalable = true,
                                                      .keeps_symmetry = true,
                                                      .analyse = analyse,

@@ -65,6 +65,7 @@ typedef struct {
     bool numbering_matters; /* its result depends on the order of the rows */
     bool blocks;            /* it takes a laid matrix of node blocks */
     bool needs_nodes;       /* even at the price of storing zeros */
+    bool copies_values;     /* so that the laid matrix's may be freed after compute */
     bool scalable;          /* it may be built from the matrix scaled to a unit diagonal */
     bool mirrored;          /* it needs a symmetric pattern, whatever the values */
     bool keeps_symmetry;    /* a symmetric matrix must reach it symmetric */

@@ -196,6 +196,27 @@ DEVICE_TEST(amg_follows_new_values) {
     expect_within(solver, &plain, 22);
 }
 
+/* The shift is small on the finest level, and dominant on the coarse ones. */
+DEVICE_TEST(amg_adds_levels_when_new_values_need_them) {
+    const HostMatrix shifted = five_point(150, uniform, 1), plain = five_point(150, uniform, 0);
+    krysp_solver *solver = solver_with(device, &shifted, "--pc amg --amg-coarsest 20");
+    expect_within(solver, &shifted, 15);
+    const int levels = krysp_get_report(solver)->levels;
+    SUCCEEDS(solver, krysp_set_values(solver, plain.value));
+    expect_within(solver, &plain, 22);
+    CHECK(levels > 1 && krysp_get_report(solver)->levels > levels);
+}
+
+/* On a GPU, fixed buffers would outweigh a matrix of this size. */
+TEST(amg_takes_at_most_six_times_the_memory_of_the_matrix) {
+    const HostMatrix a = generated_matrix("diffusion3d:40");
+    krysp_solver *solver = solver_with("cpu", &a, "--pc amg --precision single");
+    iterations_for(solver, &a, load_of(&a));
+    const double ratio =
+        (double)krysp_get_report(solver)->peak_bytes / (double)(12 * a.row_start[a.rows] + 4 * a.rows);
+    EXPECT(ratio <= 6, "%g times", ratio);
+}
+
 static void close_device(void *device) { device_close(device); }
 
 DEVICE_TEST(amg_gains_from_rigid_body_modes) {

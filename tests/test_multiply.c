@@ -59,7 +59,7 @@ static void expect_product(Matrix a, Matrix b, Matrix c, Index longest) {
                 const Offset at = entry_at(c.pattern, i, b.pattern.column[f]);
                 CHECK(at >= 0);
                 reached[at] = true;
-                for (int k = 0; k < area * n; k++)
+                for (Offset k = 0; k < (Offset)area * n; k++)
                     c.value[at * area + k / n] -=
                         a.value[e * area + k / area * n + k % n] * b.value[f * area + k % n * n + k / n % n];
             }

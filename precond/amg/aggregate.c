@@ -16,20 +16,19 @@ KERNEL double mode_energy(int b, int count, const double *u, const double *a, co
  * error is negative. */
 KERNEL float coupling_weight(int b, int count, int span, Grid g, Offset entry) {
     const Pattern p = g.a[RIGHT].pattern;
-    const Index row = row_of(p, entry), column = p.column[entry], length = row_length(p, row),
-                each = b * count;
+    const Index row = row_of(p, entry), column = p.column[entry];
+    const Offset length = row_length(p, row), each = (Offset)b * count;
     if (row == column || row % span || column % span) return 0;
     double pull = 0, own = 0;
     for (int side = RIGHT; side < SIDES; side++) {
         if (side == g.sides) break;
-        const double *u = g.modes[LEFT - side] + (Offset)row * each,
-                     *v = g.modes[side] + (Offset)column * each;
+        const double *u = g.modes[LEFT - side] + row * each, *v = g.modes[side] + column * each;
         for (int r = 0; r < span; r++)
             for (int c = 0; c < span; c++)
                 pull -= mode_energy(b, count, u + r * each,
-                                    g.a[side].value + (entry + (Offset)r * length + c) * b * b, v + c * each);
+                                    g.a[side].value + (entry + r * length + c) * b * b, v + c * each);
     }
-    for (Offset k = (Offset)row * each; k < (Offset)(row + span) * each; k++)
+    for (Offset k = row * each; k < (row + span) * each; k++)
         own += fabs(g.modes[LEFT][k] * g.modes[RIGHT][k]);
     return own > 0 ? (float)(pull / own) : 0;
 }
@@ -47,10 +46,10 @@ typedef struct __attribute__((aligned(16))) {
     Index to[MAX_LINKS];
 } Links;
 
-/* The loop has a fixed length, so that its loads overlap. */
-#define FOR_LINKS(other, links)                                                                              \
-    for (Index k_ = 0, other; k_ < MAX_LINKS; k_++)                                                          \
-        if ((other = (links).to[k_]) != NO_LINK)
+/* Runs over k. The loop has a fixed length, so that its loads overlap. */
+#define FOR_LINKS(links)                                                                                     \
+    for (int k = 0; k < MAX_LINKS; k++)                                                                      \
+        if ((links).to[k] != NO_LINK)
 
 /* Positive entries come with a stretched element, whose weak couplings they inflate; so a link must also
  * outweigh those, up to this share of the strongest. On bilinear elements the weak ones reach a quarter. */
@@ -65,6 +64,7 @@ MAP_KERNEL(choose_links, Pattern p, int span, const float *weight, float thresho
         Index point = span == 1 ? p.column[e] : p.column[e] / span;
         float w = weight[e] * (1 + 0x1p-42F * (float)scrambled((uint32_t)i + point + (uint32_t)i * point));
         push = fmaxf(push, -w);
+        if (!(w > strength[MAX_LINKS - 1])) continue;
         for (int k = 0; k < MAX_LINKS; k++) {
             if (!(w > strength[k])) continue;
             const float weaker = strength[k];
@@ -91,11 +91,10 @@ KERNEL uint32_t rank_of(uint32_t x) {
 MAP_KERNEL(keep_mutual_links, const Links *links, Links *mutual, uint32_t *standing, Index *leader) {
     Links own = links[i];
     uint32_t kept = 0;
-    for (int k = 0; k < MAX_LINKS; k++) {
-        if (own.to[k] == NO_LINK) continue;
+    FOR_LINKS(own) {
         const Links theirs = links[own.to[k]];
         bool returned = false;
-        FOR_LINKS(other, theirs) returned |= other == i;
+        for (int l = 0; l < MAX_LINKS; l++) returned |= theirs.to[l] == i;
         if (!returned) own.to[k] = NO_LINK;
         kept += returned;
     }
@@ -106,7 +105,7 @@ MAP_KERNEL(keep_mutual_links, const Links *links, Links *mutual, uint32_t *stand
 KERNEL uint32_t highest_around(const Links *links, Offset point, const uint32_t *value) {
     const Links own = links[point];
     uint32_t highest = value[point];
-    FOR_LINKS(other, own) highest = MAX(highest, value[other]);
+    FOR_LINKS(own) highest = MAX(highest, value[own.to[k]]);
     return highest;
 }
 
@@ -121,11 +120,12 @@ MAP_KERNEL(elect_root, const Links *links, const uint32_t *nearby, Index *standi
     if (priority == OUT || nearby[i] != priority || highest_around(links, i, nearby) != priority) return;
     const Links own = links[i];
     leader[i] = (Index)i;
-    FOR_LINKS(other, own) {
+    FOR_LINKS(own) {
+        const Index other = own.to[k];
         const Links theirs = links[other];
         leader[other] = (Index)i, publish_index(standing + other, OUT);
-        for (int k = 0; k < MAX_LINKS; k++)
-            if (theirs.to[k] != NO_LINK) publish_index(standing + theirs.to[k], OUT);
+        for (int l = 0; l < MAX_LINKS; l++)
+            if (theirs.to[l] != NO_LINK) publish_index(standing + theirs.to[l], OUT);
     }
 }
 
@@ -134,7 +134,7 @@ MAP_KERNEL(follow_link, const Links *links, const Index *leader, Index *next) {
     Index chosen = leader[i];
     if (chosen == NO_AGGREGATE) {
         const Links own = links[i];
-        FOR_LINKS(other, own) chosen = chosen == NO_AGGREGATE ? leader[other] : chosen;
+        FOR_LINKS(own) chosen = chosen == NO_AGGREGATE ? leader[own.to[k]] : chosen;
     }
     next[i] = chosen;
 }

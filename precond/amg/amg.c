@@ -3,20 +3,23 @@
 #include "finest.h"
 #include "matrix/multiply.h"
 #include "smoother.h"
-#include <stdio.h>
 
 enum {
     MAX_LEVELS = 24,
     COARSEST_ON_CPU = 100,
-    COARSEST_ON_GPU = 600, /* where a level costs launches rather than bytes */
+    COARSEST_ON_GPU = 400, /* where a level costs launches rather than bytes */
     LANCZOS_STEPS = 10,
     HUB_FACTOR = 30 /* how much longer than the mean a row may be, and still be coarsened */
 };
+
+#define DEFAULT_STRENGTH 0.15
 
 /* Up to this, Gershgorin's bound is too near the spectrum for a better estimate to pay. */
 #define TIGHT_BOUND 2.5
 
 typedef struct {
+    bool screened;
+    Offset relaxed; /* rows that were left to relaxation when the aggregates were chosen */
     Coarsening coarsening;
     Smoother smoother;
     Cycle cycle[SIDES]; /* for A and for A^T */
@@ -25,7 +28,8 @@ typedef struct {
 typedef struct {
     Level level[MAX_LEVELS];
     Coarsest coarsest[SIDES];
-    Offset relaxed; /* of the finest grid's rows, when the aggregates were chosen */
+    int depth;   /* levels that relax */
+    bool direct; /* there is a coarsest level below them */
     bool symmetric;
 } Hierarchy;
 
@@ -52,6 +56,8 @@ static Plan plan_for(const Subject *subject, Arena *arena) {
     const char *name = smoother ? smoother->name : "chebyshev";
     if (!strcmp(name, "amg") || !strcmp(name, "none"))
         device_fail(arena->device, KRYSP_BAD_INPUT, "%s cannot be the smoother of amg", name);
+    if (smoother && smoother->needs_symmetry && !subject->symmetric)
+        device_fail(arena->device, KRYSP_BAD_INPUT, "%s cannot smooth an unsymmetric matrix", name);
     const bool jacobi = !strcmp(name, "jacobi");
     return (Plan){.subject = subject,
                   .arena = arena,
@@ -63,32 +69,29 @@ static Plan plan_for(const Subject *subject, Arena *arena) {
                   .cycles = subject->needs.with_transpose && !subject->symmetric ? 2 : 1,
                   .single = wants_single(subject),
                   .equal_steps = jacobi || !subject->symmetric, /* Chebyshev's need a real spectrum */
-                  .strength = o->amg_strength == AUTOMATIC ? 0.3 : o->amg_strength};
+                  .strength = o->amg_strength == AUTOMATIC ? DEFAULT_STRENGTH : o->amg_strength};
 }
 
-/* Returns the radius of the spectrum. Relaxation damps its upper part. */
-static double prepare_relaxation(const Plan *plan, Level *l, const Grid *g, double bound, int depth) {
-    const Operator *stored =
-        g->a->pattern.column == plan->subject->laid.matrix.pattern.column ? plan->subject->a : NULL;
+static void store_matrix(const Plan *plan, Level *l, const Grid *g) {
+    const Subject *subject = plan->subject;
+    const Operator *twin = g->a->pattern.column == subject->laid.matrix.pattern.column ? subject->a : NULL;
     for (int side = RIGHT; side < plan->cycles; side++)
-        polynomial_fill(plan->arena, &l->cycle[side].relaxation, g->a + side, stored, g->unit_diagonal,
+        polynomial_fill(plan->arena, &l->cycle[side].relaxation, g->a + side, twin, g->unit_diagonal,
                         plan->single);
-    const Polynomial *a = &l->cycle[RIGHT].relaxation;
-    const double radius = g->sides == 1 && (bound > TIGHT_BOUND || (depth >= TUNE("LAN", 99)))
-                              ? polynomial_range(plan->arena->device, a, bound, LANCZOS_STEPS).high
-                              : fmax(bound, 1);
-    const double share = (plan->sweeps == 1 && depth < TUNE("S2", 99)) || plan->equal_steps ? 0.2 : 0.15;
+}
+
+/* Relaxation damps the upper part of the spectrum; or all of it, if the diagonal dominates. */
+static void aim_relaxation(const Plan *plan, Level *l, const Grid *g, double bound, double radius) {
+    const double share = plan->sweeps == 1 || plan->equal_steps ? 0.2 : 0.15;
     const double low = fmax(share * radius, fmin(2 - bound, radius)), middle = (low + radius) / 2;
     for (int side = RIGHT; side < plan->cycles; side++)
-        polynomial_aim(&l->cycle[side].relaxation, depth >= TUNE("S2", 99) ? 2 : plan->sweeps,
-                       plan->equal_steps ? middle : low, plan->equal_steps ? middle : radius);
-    if (plan->smoother) {
-        const Smoothing s =
-            smoother_compute(plan->arena, &l->smoother, plan->smoother, plan->subject, g->a, &a->base);
-        l->cycle[RIGHT].smoothing = s;
-        l->cycle[LEFT].smoothing = (Smoothing){s.after->transposed, s.before->transposed, s.omega};
-    }
-    return radius;
+        polynomial_aim(&l->cycle[side].relaxation, plan->sweeps, plan->equal_steps ? middle : low,
+                       plan->equal_steps ? middle : radius);
+    if (!plan->smoother) return;
+    const Smoothing s = smoother_compute(plan->arena, &l->smoother, plan->smoother, plan->subject, g->a,
+                                         &l->cycle[RIGHT].relaxation.base);
+    l->cycle[RIGHT].smoothing = s;
+    l->cycle[LEFT].smoothing = (Smoothing){s.after->transposed, s.before->transposed, s.omega};
 }
 
 static void store(const Plan *plan, Sliced *m, const Matrix *a) {
@@ -106,49 +109,84 @@ static void store_transfer(const Plan *plan, Arena *passing, Level *l, const Tra
     store(plan, &l->cycle[LEFT].restriction, &pt);
 }
 
-/* Aggregates do not cover the rows that needed no help, so they must go when many of those need it. */
-static Hierarchy *hierarchy_for(Multigrid *m, const Grid *g, Offset relaxed) {
-    const Hierarchy *h = m->hierarchy;
-    if (h && h->symmetric == (g->sides == 1) && relaxed >= h->relaxed - grid_rows(g) / 100)
-        return m->hierarchy;
-    arena_release(m->arena);
-    m->hierarchy = HOST_NEW(m->arena, Hierarchy, 1);
-    m->hierarchy->relaxed = relaxed, m->hierarchy->symmetric = g->sides == 1;
-    return m->hierarchy;
+/* Replaces g by the grid below it, and is true, if there is one. The matrix is stored as late as can be,
+ * since memory peaks in the coarsening. */
+static bool build_level(const Plan *plan, Lifetimes arenas, Level *l, int depth, double bound, Grid *g) {
+    const bool estimates = g->sides == 1 && bound > TIGHT_BOUND, early = estimates || plan->cycles > 1;
+    if (early) store_matrix(plan, l, g);
+    const double radius =
+        estimates
+            ? polynomial_range(plan->arena->device, &l->cycle[RIGHT].relaxation, bound, LANCZOS_STEPS).high
+            : fmax(bound, 1);
+    /* Interpolation needs no safe value, and a wide stencil's spectrum ends well below its bound. */
+    const double likely = depth > 0 && g->sides == 1 && g->count == 1 ? 0.75 * radius : radius;
+    Transfer t;
+    const bool coarsened =
+        depth + 1 < MAX_LEVELS && coarsen(arenas, g, plan->strength, likely, &l->coarsening, &t);
+    if (!early) store_matrix(plan, l, g);
+    aim_relaxation(plan, l, g, bound, radius);
+    if (!coarsened) return false;
+    store_transfer(plan, arenas.passing, l, &t);
+    arena_release(arenas.passing);
+    *g = t.coarse;
+    return true;
 }
 
-/* Joins `depth` levels, from the bottom up, above the direct solve if there is one. */
-static const Operator *join_levels(const Plan *plan, Hierarchy *h, int depth, bool direct) {
+/* False if the aggregates of earlier values no longer serve: they do not cover the rows that were left to
+ * relaxation, and many of those now need help. Takes no scratch mark. */
+static bool build_levels(const Plan *plan, Hierarchy *h, Rescaling *rescaling) {
+    const Subject *subject = plan->subject;
+    Device *device = plan->arena->device;
+    Arena *grids[] = {arena_nested(&device->scratch), arena_nested(&device->scratch)};
+    Arena *guides[] = {arena_nested(&device->scratch), arena_nested(&device->scratch)};
+    Grid g = finest_grid(grids[0], guides[0], subject, rescaling);
+    h->depth = 0, h->symmetric = subject->symmetric;
+    for (bool descends = true; descends; h->depth++) {
+        const int here = h->depth % 2, below = 1 - here;
+        const Lifetimes arenas = {plan->arena, grids[below], grids[here], guides[here], guides[below]};
+        const Pattern pattern = g.a[RIGHT].pattern;
+        g.a[LEFT] = g.sides > 1 ? matrix_transposed(arenas.guides, g.a, true) : g.a[RIGHT];
+        h->direct = grid_rows(&g) <= plan->coarsest;
+        if (h->direct) break;
+        if (h->depth == 0 && g.count == 1 && !subject->modes.count) finest_mend_constants(device, &g);
+        g.hub = (Index)MIN(HUB_FACTOR * (pattern.entries / pattern.rows + 1), INT32_MAX);
+        const Screening screening = grid_screen(device, &g);
+        Level *l = h->level + h->depth;
+        if (!l->screened) l->screened = true, l->relaxed = screening.relaxed;
+        if (screening.relaxed < l->relaxed - grid_rows(&g) / 20) return false;
+        descends = build_level(plan, arenas, l, h->depth, screening.bound, &g);
+    }
+    for (int side = RIGHT; side < plan->cycles && h->direct; side++)
+        coarsest_invert(plan->arena, h->coarsest + side, g.a + side, subject->needs.positive);
+    return true;
+}
+
+/* A V-cycle loses a little with every level. Visiting one level twice wins that back, and costs nothing
+ * if the level is small beside the finest and yet large beside its launches. Returns it, or 0. */
+static int level_to_repeat(const Hierarchy *h) {
+    enum { LEAST_SHRINKAGE = 25, FEWEST_ENTRIES = 100000 };
+    for (int k = 1; k < h->depth; k++) {
+        const Offset entries = h->level[k - 1].coarsening.coarse.entries;
+        if (entries * LEAST_SHRINKAGE <= h->level[0].cycle[RIGHT].relaxation.entries.entries)
+            return entries >= FEWEST_ENTRIES ? k : 0;
+    }
+    return 0;
+}
+
+/* From the bottom up. */
+static const Operator *join_levels(const Plan *plan, Hierarchy *h) {
+    const int repeated = level_to_repeat(h);
     Operator *top[SIDES] = {0};
     for (int side = RIGHT; side < plan->cycles; side++) {
-        top[side] = direct ? &h->coarsest[side].base : NULL;
-        for (int k = depth - 1; k >= 0; k--) {
+        top[side] = h->direct ? &h->coarsest[side].base : NULL;
+        for (int k = h->depth - 1; k >= 0; k--) {
             Cycle *c = h->level[k].cycle + side;
             c->coarse = top[side];
-            c->coarse_matrix = k + 1 < depth && (TUNE("AMG_TWICE", 0) >> k & 1)
-                                   ? &h->level[k + 1].cycle[side].relaxation
-                                   : NULL;
+            c->coarse_matrix = k + 1 == repeated ? &h->level[repeated].cycle[side].relaxation : NULL;
             top[side] = cycle_complete(plan->arena, c, plan->subject->needs.log2_width);
         }
     }
-    {
-        double cost = 130 + 8.0 * h->level->cycle->relaxation.entries.entries * top[0]->block *
-                                top[0]->block / top[0]->rows,
-               visits = 1;
-        for (int k = 0; k < depth; k++) {
-            Cycle *c = h->level[k].cycle;
-            const int e = 4 * c->base.block * c->base.block + 2;
-            cost += visits *
-                    (2 * c->relaxation.degree *
-                         (c->relaxation.entries.entries * (k ? e : e - 2.0) + 24.0 * c->base.rows) +
-                     (c->prolongation.entries + c->restriction.entries) * e + 24.0 * c->base.rows +
-                     (c->coarse_matrix ? c->coarse_matrix->entries.entries * e : 0)) /
-                    top[0]->rows;
-            visits *= c->coarse_matrix ? 2 : 1;
-        }
-        if (depth && TUNE("COST", 0)) printf("  L9 %.0f\n", cost);
-    }
-    top[RIGHT]->transposed = plan->subject->symmetric ? top[RIGHT] : top[LEFT];
+    top[RIGHT]->transposed = h->symmetric ? top[RIGHT] : top[LEFT];
     if (top[LEFT]) top[LEFT]->transposed = top[RIGHT];
     return top[RIGHT];
 }
@@ -157,48 +195,15 @@ static const Operator *compute(void *state, const Subject *subject) {
     Multigrid *m = state;
     Device *device = subject->arena->device;
     const Plan plan = plan_for(subject, m->arena);
-    Holding *mark = scratch_mark(device);
-    Arena *grids[] = {arena_nested(&device->scratch), arena_nested(&device->scratch)};
-    Arena *guides[] = {arena_nested(&device->scratch), arena_nested(&device->scratch)};
-    Grid g = finest_grid(grids[0], guides[0], subject, &m->rescaling);
-    Hierarchy *h = NULL;
-    int depth = 0;
-    bool direct = false;
-    for (;; depth++) {
-        const int here = depth % 2, below = 1 - here;
-        const Lifetimes arenas = {m->arena, grids[below], grids[here], guides[here], guides[below]};
-        const Pattern pattern = g.a[RIGHT].pattern;
-        g.a[LEFT] = g.sides > 1 ? matrix_transposed(arenas.guides, g.a, true) : g.a[RIGHT];
-        g.hub = (Index)MIN(HUB_FACTOR * (pattern.entries / pattern.rows + 1), INT32_MAX);
-        if (depth == 0 && g.count == 1 && !subject->modes.count) finest_mend_constants(device, &g);
-        const Screening screening = grid_screen(device, &g);
-        if (!h) h = hierarchy_for(m, &g, screening.relaxed);
-        direct = grid_rows(&g) <= plan.coarsest;
-        if (direct) break;
-        Level *l = h->level + depth;
-        const double radius = prepare_relaxation(&plan, l, &g, screening.bound, depth);
-        if (TUNE("AMG_V", 0))
-            fprintf(stderr, "  L%d rows %d nnz/row %.1f bound %.2f rho %.2f pad %.2f MB %.0f peak %.0f\n",
-                    depth, grid_rows(&g), 1.0 * pattern.entries / pattern.rows, screening.bound, radius,
-                    1.0 * l->cycle->relaxation.entries.entries / pattern.entries, device->bytes * 1e-6,
-                    device->peak_bytes * 1e-6);
-        Transfer t;
-        if (depth + 1 == MAX_LEVELS ||
-            !coarsen(arenas, &g,
-                     subject->options->amg_strength == AUTOMATIC ? TUNE(depth ? "T1" : "T0", 20) * 0.01
-                                                                 : plan.strength,
-                     radius * (depth && g.count == 1 ? TUNE("CR", g.sides == 1 ? 75 : 100) * 0.01 : 1),
-                     &l->coarsening, &t))
-            break;
-        store_transfer(&plan, arenas.passing, l, &t);
-        arena_release(arenas.passing);
-        g = t.coarse;
+    bool anew = !m->hierarchy || m->hierarchy->symmetric != subject->symmetric;
+    for (bool built = false; !built; anew = true) {
+        if (anew) arena_release(m->arena), m->hierarchy = HOST_NEW(m->arena, Hierarchy, 1);
+        Holding *mark = scratch_mark(device);
+        built = build_levels(&plan, m->hierarchy, &m->rescaling);
+        scratch_release(device, mark);
     }
-    for (int side = RIGHT; side < plan.cycles && direct; side++)
-        coarsest_invert(m->arena, h->coarsest + side, g.a + side, subject->needs.positive);
-    scratch_release(device, mark);
-    subject->notes->levels = depth + 1;
-    return finest_operator(subject, &m->rescaling, join_levels(&plan, h, direct ? depth : depth + 1, direct));
+    subject->notes->levels = m->hierarchy->depth + m->hierarchy->direct;
+    return finest_operator(subject, &m->rescaling, join_levels(&plan, m->hierarchy));
 }
 
 static void *analyse(const Subject *subject) {
@@ -210,6 +215,7 @@ static void *analyse(const Subject *subject) {
 const PreconditionerType amg_preconditioner = {.name = "amg",
                                                .blocks = true,
                                                .needs_nodes = true,
+                                               .copies_values = true,
                                                .scalable = true,
                                                .mirrored = true,
                                                .keeps_symmetry = true,

@@ -44,18 +44,29 @@ static bool choose(Arena *lasting, Arena *product, const Grid *g, double strengt
     return product_shape(product, a, c->p, g->hub, INT64_MAX, ap);
 }
 
-/* P and R, and the coarse modes. */
+static Pattern copy_of(Arena *arena, Pattern p) {
+    Pattern copy = {p.rows, p.columns, p.entries, DEVICE_NEW(arena, Offset, p.rows + 1LL),
+                    .column = DEVICE_NEW(arena, Index, p.entries)};
+    device_copy(arena->device, copy.start, p.start, (p.rows + 1LL) * sizeof *p.start);
+    device_copy(arena->device, copy.column, p.column, p.entries * sizeof *p.column);
+    pattern_index(arena, &copy);
+    return copy;
+}
+
+/* P and R, and the coarse modes. R's pattern is copied out of the transposition, so that the rest of that
+ * is gone before the products, when memory peaks. */
 static void interpolate(Lifetimes arenas, const Grid *g, double radius, const Coarsening *c, Transfer *t) {
     Device *device = arenas.passing->device;
     const int b = g->a[RIGHT].block;
-    const Transpose transpose = pattern_transpose(arenas.passing, c->p, false);
-    t->p = matrix_new(arenas.passing, c->p, b), t->r = matrix_new(arenas.passing, transpose.pattern, b);
+    const Transpose transpose = pattern_transpose(arenas.guides, c->p, false);
+    t->p = matrix_new(arenas.passing, c->p, b),
+    t->r = matrix_new(arenas.passing, copy_of(arenas.passing, transpose.pattern), b);
     t->coarse = (Grid){.a = {{.pattern.rows = c->p.columns, .block = b}},
                        .sides = g->sides,
                        .count = g->count,
                        .span = coarse_span(*g)};
     grid_allocate(arenas.coarse_guides, &t->coarse);
-    const double omega = TUNE("AMG_OMEGA", g->sides == 1 ? 140 : 125) * 0.01 / radius;
+    const double omega = (g->sides == 1 ? 1.4 : 1.25) / radius;
     for (int side = g->sides - 1; side >= RIGHT; side--) {
         prolongation_values(device, g, side, c->aggregates, t->r.pattern, omega, &t->p,
                             t->coarse.modes[side]);

@@ -12,12 +12,11 @@ MAP_KERNEL(spread_out, Matrix a, Matrix full) {
 #define NEGLIGIBLE_PIVOT 1e-11
 
 /* An element after a step of Gauss-Jordan inversion, from those in its row and column and the pivot's.
- * An unknown whose pivot is not fit to use is cut loose from the others. */
-KERNEL double eliminated(double own, double in_row, double in_column, double pivot, bool pivot_row,
-                         bool pivot_column, bool positive) {
-    if (!((positive ? pivot : fabs(pivot)) > NEGLIGIBLE_PIVOT))
-        return pivot_row || pivot_column ? pivot_row == pivot_column : own;
-    const double across = (pivot_column ? 1 : in_column) / pivot;
+ * With an `inverse` of 0, the pivot's unknown is cut loose from the others. */
+KERNEL double eliminated(double own, double in_row, double in_column, double inverse, bool pivot_row,
+                         bool pivot_column) {
+    if (pivot_row && pivot_column) return inverse != 0 ? inverse : 1;
+    const double across = (pivot_column ? 1 : in_column) * inverse;
     return pivot_row ? across : (pivot_column ? 0 : own) - in_row * across;
 }
 
@@ -30,11 +29,13 @@ KERNEL double after_steps(int steps, const double *a, int n, int k, bool positiv
     for (int r = 0; r <= steps; r++)
         for (int c = 0; c <= steps; c++)
             m[r][c] = a[(r < steps ? k + r : row) * n + (c < steps ? k + c : column)];
-    for (int s = 0; s < steps; s++)
+    for (int s = 0; s < steps; s++) {
+        const double inverse = (positive ? m[s][s] : fabs(m[s][s])) > NEGLIGIBLE_PIVOT ? 1 / m[s][s] : 0;
         for (int r = s + 1; r <= steps; r++)
             for (int c = s + 1; c <= steps; c++)
-                m[r][c] = eliminated(m[r][c], m[r][s], m[s][c], m[s][s], r == steps && row == k + s,
-                                     c == steps && column == k + s, positive);
+                m[r][c] = eliminated(m[r][c], m[r][s], m[s][c], inverse, r == steps && row == k + s,
+                                     c == steps && column == k + s);
+    }
     return m[steps][steps];
 }
 

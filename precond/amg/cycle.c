@@ -68,7 +68,7 @@ Operator *cycle_complete(Arena *arena, Cycle *c, int log2_width) {
     if (c->coarse)
         provide(arena, &c->coarse_b, c->coarse->rows, log2_width),
             provide(arena, &c->coarse_x, c->coarse->rows, log2_width);
-    if (c->coarse_matrix) provide(arena, &c->coarse_r, c->coarse->rows, log2_width);
+    if (c->coarse && c->coarse_matrix) provide(arena, &c->coarse_r, c->coarse->rows, log2_width);
     return &c->base;
 }
 

@@ -56,6 +56,9 @@ VECTOR_KERNEL(rescale, Halt, const double *scale, const double *from, double *to
 
 #if HOST_CODE
 
+/* Past this, taming an unsymmetric matrix's rows is worth two more passes a cycle. */
+#define WILD_ROW_SUM (1.25 * TAME_ROW_SUM)
+
 Grid finest_grid(Arena *passing, Arena *guides, const Subject *subject, Rescaling *rescaling) {
     Device *device = passing->device;
     const Layout *layout = subject->layout;
@@ -70,8 +73,7 @@ Grid finest_grid(Arena *passing, Arena *guides, const Subject *subject, Rescalin
     grid_allocate(guides, &g);
     MAP(device, lay_modes, layout->rows, *layout, subject->survey->typical, subject->modes, g);
     rescaling->in_use =
-        !g.unit_diagonal || (g.sides > 1 && spectral_bound(device, a, g.size) >
-                                                TUNE("AMG_WILD", 125) * 0.01 * TAME_ROW_SUM * layout->block);
+        !g.unit_diagonal || (g.sides > 1 && spectral_bound(device, a, g.size) > WILD_ROW_SUM * layout->block);
     if (!rescaling->in_use) return g;
 
     Rescaled *r = rescaling->side;

@@ -17,8 +17,8 @@ MAP_KERNEL(screen_row, Grid g, Screening *found) {
 }
 
 KERNEL void scale_value(int b, Matrix a, const double *row_scale, const double *column_scale, Offset at) {
-    const int within = (int)(at % (b * b));
-    const Offset e = at / (b * b), row = row_scale ? (Offset)row_of(a.pattern, e) * b + within / b : 0;
+    const int within = (int)(at % ((Offset)b * b));
+    const Offset e = at / b / b, row = row_scale ? (Offset)row_of(a.pattern, e) * b + within / b : 0;
     const Offset column = (Offset)a.pattern.column[e] * b + within % b;
     const double factor = (row_scale ? row_scale[row] : 1) * (column_scale ? column_scale[column] : 1);
     a.value[at] = row_scale && column_scale && row == column && factor == 0 ? 1 : a.value[at] * factor;

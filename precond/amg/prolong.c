@@ -22,8 +22,10 @@ KERNEL void add_pull(Candidates *c, Index aggregate, float pull) {
         if (c->aggregate[k] == aggregate) pull += c->pull[k], place = k, weakest = 0;
         if (fabsf(c->pull[k]) < weakest) weakest = fabsf(c->pull[k]), place = k;
     }
-    for (int k = 0; k < MAX_CANDIDATES; k++)
-        if (k == place) c->aggregate[k] = aggregate, c->pull[k] = pull;
+    for (int k = 0; k < MAX_CANDIDATES; k++) {
+        c->aggregate[k] = k == place ? aggregate : c->aggregate[k];
+        c->pull[k] = k == place ? pull : c->pull[k];
+    }
 }
 
 /* Removes the strongest that pulls more than `least`, and returns it; or INT32_MAX. */
@@ -73,8 +75,8 @@ MAP_KERNEL(write_interpolants, Grid g, const Index *chosen, Pattern p) {
 /* One unknown's row of (I - omega A) times mode m, split by aggregate. `span` is the coarse one. */
 KERNEL void smooth_mode(int b, int count, int span, int fine_span, Matrix a, const double *modes,
                         const Index *of_point, double omega, Matrix p, Offset task) {
-    const Index unknown = (Index)(task / (span * b)), node = unknown / b, r = unknown % b,
-                m = (int)(task % (span * b));
+    const Index unknown = (Index)(task / b / span), node = unknown / b, r = unknown % b,
+                m = (int)(task % ((Offset)span * b));
     const Offset first = p.pattern.start[node];
     const int width = row_length(p.pattern, node) / span;
     if (width == 0) return;
@@ -82,7 +84,7 @@ KERNEL void smooth_mode(int b, int count, int span, int fine_span, Matrix a, con
     Index kept[MAX_INTERPOLANTS];
     double sum[MAX_INTERPOLANTS], at_home = m < count ? modes[(Offset)unknown * count + m] : 0;
     for (int k = 0; k < MAX_INTERPOLANTS; k++)
-        sum[k] = 0, kept[k] = k < width ? p.pattern.column[first + k * span] / span : NO_AGGREGATE;
+        sum[k] = 0, kept[k] = k < width ? p.pattern.column[first + (Offset)k * span] / span : NO_AGGREGATE;
     for (Offset e = a.pattern.start[node], end = a.pattern.start[node + 1]; e < end && m < count; e++) {
         const Index column = a.pattern.column[e], theirs = of_point[column / fine_span];
         if (theirs == NO_AGGREGATE) continue;
@@ -96,7 +98,7 @@ KERNEL void smooth_mode(int b, int count, int span, int fine_span, Matrix a, con
     }
     for (int k = 0; k < MAX_INTERPOLANTS; k++)
         if (k < width)
-            p.value[((first + k * span + m / b) * b + r) * b + m % b] =
+            p.value[((first + (Offset)k * span + m / b) * b + r) * b + m % b] =
                 sum[k] + (kept[k] == own ? at_home : 0);
 }
 
@@ -120,7 +122,8 @@ MAP_KERNEL(factor_modes, Grid g, const double *modes, const Index *of_point, Pat
     for (Offset e = transpose.start[i * span]; e < transpose.start[i * span + 1]; e++) {
         const Index node = transpose.column[e];
         if (of_point[node / g.span] != i) continue;
-        for (const double *v = modes + (Offset)node * b * count, *end = v + b * count; v < end; v += count)
+        for (const double *v = modes + (Offset)node * b * count, *end = v + (Offset)b * count; v < end;
+             v += count)
             for (int m = 0; m < count; m++)
                 for (int n = m; n < count; n++) gram[m][n] += v[m] * v[n];
     }
@@ -141,7 +144,7 @@ MAP_KERNEL(orthonormalise, int count, int span, const double *coarse_modes, Matr
     const double *r = coarse_modes + (Offset)p.pattern.column[entry] * b * count;
     double *row = p.value + (entry * b + i % b) * b, solved[MAX_MODES];
     for (int m = 0; m < count; m++) {
-        double *at = row + m / b * b * b + m % b, rest = *at;
+        double *at = row + (Offset)(m / b) * b * b + m % b, rest = *at;
         for (int k = 0; k < m; k++) rest -= solved[k] * r[k * count + m];
         *at = solved[m] = r[m * count + m] > 0 ? rest / r[m * count + m] : 0;
     }

@@ -41,8 +41,7 @@ static Matrix as_scalars(Arena *arena, Smoother *s, const Matrix *a) {
 Smoothing smoother_compute(Arena *arena, Smoother *s, const PreconditionerType *type, const Subject *subject,
                            const Matrix *a, const Operator *product) {
     Device *device = arena->device;
-    if (type->needs_symmetry && !subject->symmetric)
-        device_fail(device, KRYSP_BAD_INPUT, "%s cannot smooth an unsymmetric matrix", type->name);
+
     Holding *mark = scratch_mark(device);
     const Matrix scalars = as_scalars(arena, s, a);
     survey_matrix(arena, &scalars, &s->survey);

@@ -46,7 +46,7 @@ static void lay_out(Arena *arena, const Layout *layout, Laid *laid, Pattern node
     laid->matrix.pattern =
         layout->order ? pattern_permuted(arena, nodes, layout->order, layout->place, longest) : nodes;
     pattern_find_diagonal(arena, &laid->matrix.pattern);
-    laid->matrix.value = DEVICE_NEW(arena, double, matrix_values(&laid->matrix));
+    laid->values = arena_nested(arena), laid->matrix.value = NULL;
 }
 
 void layout_pattern(Arena *arena, const Layout *layout, Laid *laid, const Matrix *a, const Survey *survey) {
@@ -129,10 +129,13 @@ void layout_create(Arena *arena, Layout *layout, Laid *laid, const Matrix *a, co
     if (layout->order) arena_release(passing);
 }
 
-void layout_values(Device *device, const Layout *layout, const Matrix *a, const Laid *laid) {
+void layout_values(Device *device, const Layout *layout, const Matrix *a, Laid *laid) {
     const Offset values = matrix_values(&laid->matrix);
+    if (!laid->matrix.value) laid->matrix.value = DEVICE_NEW(laid->values, double, values);
     if (values > a->pattern.entries) device_fill(device, laid->matrix.value, 0, values * sizeof(double));
     MAP(device, lay_value, a->pattern.entries, *layout, *a, laid->matrix);
 }
+
+void layout_release_values(Laid *laid) { arena_release(laid->values), laid->matrix.value = NULL; }
 
 #endif

@@ -32,6 +32,7 @@ typedef struct {
 typedef struct {
     Matrix matrix;
     bool symmetric_pattern;
+    Arena *values; /* holds the matrix's */
 } Laid;
 
 /* Chooses the layout for a's pattern, and lays that pattern out. */
@@ -51,7 +52,10 @@ typedef struct {
 bool layout_scale(Arena *arena, Layout *layout, const Survey *survey, Scaling scaling);
 
 /* Writes the values of `laid` from those of a. */
-void layout_values(Device *device, const Layout *layout, const Matrix *a, const Laid *laid);
+void layout_values(Device *device, const Layout *layout, const Matrix *a, Laid *laid);
+
+/* Frees them, until they are next written. */
+void layout_release_values(Laid *laid);
 
 /* Where the caller's unknown is. */
 KERNEL Offset layout_place(Layout layout, Offset unknown) {

@@ -29,10 +29,14 @@ MAP_KERNEL(gather_block, Matrix a, Matrix b, Matrix c) { WITH_BLOCK(c.block, gat
 enum { LONGEST_INSERTION_SORT = 64, ROWS_A_TASK = 256 };
 
 Matrix matrix_transposed(Arena *arena, const Matrix *a, bool symmetric_pattern) {
-    Transpose t = pattern_transpose(arena, a->pattern, symmetric_pattern);
+    Device *device = arena->device;
+    Holding *mark = scratch_mark(device);
+    Transpose t = pattern_transpose(symmetric_pattern ? arena_nested(&device->scratch) : arena, a->pattern,
+                                    symmetric_pattern);
     if (a->pattern.below && !t.pattern.below) pattern_find_diagonal(arena, &t.pattern);
     const Matrix transposed = matrix_new(arena, t.pattern, a->block);
-    matrix_transpose_values(arena->device, a, &t, transposed.value);
+    matrix_transpose_values(device, a, &t, transposed.value);
+    scratch_release(device, mark);
     return transposed;
 }
 
@@ -104,7 +108,7 @@ KERNEL void scatter_terms(int n, Matrix a, Matrix b, Matrix c, Index row, Index 
     memset(sums, 0, sizeof *sums * length * area);
     for (Offset e = a.pattern.start[row]; e < a.pattern.start[row + 1]; e++) {
         const Offset *range = b.pattern.start + a.pattern.column[e];
-        double factor[MAX_BLOCK_AREA];
+        double factor[MAX_BLOCK_AREA] = {0};
         block_copy(n, a.value + e * area, factor);
         for (Offset f = range[0]; f < range[1]; f++)
             block_add_product(n, 1, factor, b.value + f * area, sums + slot[b.pattern.column[f]]);

@@ -5,6 +5,10 @@
 
 enum { HEADS = 8, THREADS = 128, NO_COLUMN = INT32_MAX };
 
+static __device__ __forceinline__ void prefetch(const void *at) {
+    asm volatile("prefetch.global.L2 [%0];" ::"l"(at));
+}
+
 /* A lane's share of the rows of B. */
 template <bool VALUES> struct Heads {
     uint32_t at[HEADS], end[HEADS];
@@ -25,7 +29,13 @@ template <bool VALUES> struct Heads {
             factor[h] = VALUES && e < last ? __ldg(a.value + e) : 0, value[h] = 0;
         }
 #pragma unroll
-        for (int h = 0; h < HEADS; h++) load(b, h);
+        for (int h = 0; h < HEADS; h++) {
+            load(b, h);
+            if (end[h] - at[h] > 2) { /* or some lane would wait for main memory at every step */
+                prefetch(b.pattern.column + end[h] - 1);
+                for (uint32_t k = end[h] - 1; VALUES && k > at[h]; k -= min(k, 8U)) prefetch(b.value + k);
+            }
+        }
     }
 
     __device__ __forceinline__ Index least(const Matrix &) const {

@@ -130,8 +130,8 @@ static const Operator *stored_product(krysp_solver *solver, Setup *s, bool scale
     Arena *arena = solver->preconditioning ? s->product_arena : &solver->setup_arena;
     const Imported *a = solver->a;
     const Subject *subject = &s->m->subject;
+    if (!solver->preconditioning) s->laid = subject->laid;
     if (!s->sparse) {
-        s->laid = subject->laid;
         if (solver->preconditioning) layout_pattern(arena, &s->m->layout, &s->laid, &a->matrix, &a->survey);
         const Pattern p = s->laid.matrix.pattern;
         const Transpose transpose = subject->needs.with_transpose
@@ -237,6 +237,7 @@ Setup *setup_for(krysp_solver *solver, const Choice *choice, Needs needs) {
         preconditioner_compute(s->m);
         s->bare = s->m->inverse, s->stale_preconditioner = false, s->root = NULL;
     }
+    if (choice->type->copies_values) layout_release_values(&s->m->subject.laid);
     if (rescale || s->plugged_preconditioner) dress_inverse(solver, s, needs.positive);
     if (method) update_loop(solver, s, choice, needs.log2_width);
     describe(solver, s, choice);
