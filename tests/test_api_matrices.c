@@ -99,6 +99,20 @@ DEVICE_TEST(api_leaves_the_callers_arrays_alone) {
     expect_solves(solver, &a, false);
 }
 
+/* Any three columns, shared out in any way among three rows, of which some are empty. */
+DEVICE_TEST(api_disorder_is_found_wherever_it_is) {
+    krysp_solver *solver = solver_with(device, NULL, "--pc none");
+    for (int code = 0; code < 27 * 16; code++) {
+        const int32_t start[] = {0, code % 4, code / 4 % 4, 3},
+                      columns[] = {code / 16 % 3, code / 48 % 3, code / 144};
+        if (start[1] > start[2]) continue;
+        SUCCEEDS(solver, krysp_set_csr(solver, 3, start, columns, (double[]){1, 2, 4}));
+        bool in_order = true;
+        for (int k = 1; k < 3; k++) in_order &= k == start[1] || k == start[2] || columns[k] > columns[k - 1];
+        CHECK(in_order == !solver->a->recipe.source);
+    }
+}
+
 enum { NODES = 23, ELEMENTS = 40, CORNERS = 4 };
 
 /* Elements are padded and have repeated nodes, and the last node is in none. */

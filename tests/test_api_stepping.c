@@ -172,7 +172,8 @@ DEVICE_TEST(api_every_call_survives_the_end_of_memory) {
     Device *d = &solver->device;
     for (int step = 0; step < 16; step++) SUCCEEDS(solver, story_step(solver, step, a, expected[step]));
     const size_t bytes = d->bytes;
-    for (int64_t failing = 1, failures = 1; failures; failing++) {
+    const int stride = d->gpu ? 13 : 1; /* small calls are slow on a GPU, and the host's side is the same */
+    for (int64_t failing = 1, failures = 1; failures; failing += stride) {
         d->failing_allocation = d->allocations + failing, failures = 0;
         for (int step = 0; step < 16; step++) {
             double x[STORY_ROWS] = {0};

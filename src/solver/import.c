@@ -124,11 +124,10 @@ static void refuse_not_finite(Device *device, Pattern p, const Finding *not_fini
                 (long long)device->failing_row, (long long)place[1] + device->first_row);
 }
 
-/* The first values, which are zeros if there are none. */
 static void create_values(Imported *m) {
     const Pattern p = m->given.pattern;
     m->block = pattern_block(m->arena->device, p);
-    m->given.value = m->matrix.value = DEVICE_ZEROS(m->arena, double, p.entries);
+    m->given.value = m->matrix.value = DEVICE_NEW(m->arena, double, p.entries);
 }
 
 static void adopt_recipe(Imported *m, Recipe *recipe) {
@@ -143,8 +142,9 @@ void import_values(Imported *m, Recipe *recipe, const double *values) {
     const bool first = !m->given.value;
     if (first) create_values(m);
     if (!values && recipe->values) {
-        if (first) return;
-        device_fail(device, KRYSP_BAD_INPUT, "the values are NULL");
+        if (!first) device_fail(device, KRYSP_BAD_INPUT, "the values are NULL");
+        device_fill(device, m->given.value, 0, p.entries * sizeof *values);
+        return;
     }
     Holding *mark = scratch_mark(device);
     const double *given = recipe_upload(recipe, values, recipe->values, sizeof *values);

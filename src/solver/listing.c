@@ -22,7 +22,8 @@ typedef struct {
 } Keys;
 
 typedef struct {
-    Finding falling_start, stray_row, stray_column, wrong_side, disorder;
+    Finding falling_start, stray_row, stray_column, wrong_side;
+    double disorder; /* columns that fail to rise within a row */
     Offset first_start, entries;
     Offset row, column; /* of the entry that was located */
 } Faults;
@@ -46,18 +47,44 @@ MAP_KERNEL(copy_start, Indices given, Pattern p, Faults *faults) {
         find_at(&faults->falling_start, i);
 }
 
-MAP_KERNEL(check_listed_entry, Entries e, Faults *faults) {
-    const Pattern p = e.compressed;
-    const Offset column = index_at(e.columns, i);
-    if (column < 0 || column >= p.columns) find_at(&faults->stray_column, i);
-    if (p.column) {
-        p.column[i] = (Index)column;
-        if (i > 0 && column <= index_at(e.columns, i - 1) && p.start[row_of(p, i)] != i)
-            find_at(&faults->disorder, i);
-        return;
+enum { COLUMNS_A_THREAD = 4 }; /* enough loads in flight to fill the memory bus */
+
+/* With `bytes` a constant, no branch stands between the loads. */
+KERNEL void load_columns(Indices given, int bytes, Offset first, Offset stride, Offset entries, Offset *here,
+                         Offset *before) {
+    given.bytes = bytes;
+    for (int k = 0; k < COLUMNS_A_THREAD; k++) {
+        const Offset e = MIN(first + k * stride, entries - 1);
+        here[k] = index_at(given, e), before[k] = index_at(given, MAX(e - 1, 0));
     }
-    const Offset row = listed_row(e, i);
-    if (row < 0 || row >= p.rows) find_at(&faults->stray_row, i);
+}
+
+/* Rows are in order if every column that fails to rise is the first of its row. Counting both spares a search
+ * for each one's row. */
+SUM_KERNEL(copy_listed_columns, Halt, 1, faults->disorder = sum[0], Indices given, Pattern p, Offset stride,
+           Faults *faults) {
+    Offset here[COLUMNS_A_THREAD], before[COLUMNS_A_THREAD];
+    if (given.bytes == 8)
+        load_columns(given, 8, i, stride, p.entries, here, before);
+    else
+        load_columns(given, 4, i, stride, p.entries, here, before);
+    for (int k = 0; k < COLUMNS_A_THREAD; k++) {
+        const Offset e = i + k * stride;
+        if (e >= p.entries) continue;
+        p.column[e] = (Index)here[k], sum[0] += e > 0 && here[k] <= before[k];
+        if (here[k] < 0 || here[k] >= p.columns) find_at(&faults->stray_column, e);
+    }
+}
+
+SUM_KERNEL(excuse_first_columns, Halt, 1, faults->disorder -= sum[0], Pattern p, Faults *faults UNUSED) {
+    const Offset first = p.start[i];
+    sum[0] += first > 0 && first < p.start[i + 1] && p.column[first] <= p.column[first - 1];
+}
+
+MAP_KERNEL(check_listed_entry, Entries e, Faults *faults) {
+    const Offset row = listed_row(e, i), column = index_at(e.columns, i);
+    if (row < 0 || row >= e.compressed.rows) find_at(&faults->stray_row, i);
+    if (column < 0 || column >= e.compressed.columns) find_at(&faults->stray_column, i);
     if (e.storage && (e.storage == KRYSP_UPPER_STORED ? column < row : column > row))
         find_at(&faults->wrong_side, i);
 }
@@ -109,7 +136,10 @@ MAP_KERNEL(expand_column, Pattern nodes, int b, Pattern p) {
 
 #if HOST_CODE
 
-enum { LARGEST_GIVEN_BLOCK = 4096 };
+enum {
+    LARGEST_GIVEN_BLOCK = 4096,
+    ALIGNED = 32 /* indices in a cache line of the GPU */
+};
 
 const void *recipe_upload(Recipe *recipe, const void *array, Offset count, size_t size) {
     Device *device = recipe->arena->device;
@@ -176,6 +206,13 @@ static Pattern list_starts(Arena *arena, Recipe *recipe, const krysp_matrix *giv
     pattern_index(arena, &p);
     if (!given->storage) p.column = DEVICE_NEW(arena, Index, p.entries);
     return p;
+}
+
+static void copy_columns(Device *device, Entries e, Faults *faults) {
+    const Batch batch = batch_plain(device, 0);
+    const Offset stride = divide_up(divide_up(e.compressed.entries, COLUMNS_A_THREAD), ALIGNED) * ALIGNED;
+    SUM(&batch, copy_listed_columns, stride, e.columns, e.compressed, stride, faults);
+    SUM(&batch, excuse_first_columns, e.compressed.rows, e.compressed, faults);
 }
 
 static void refuse_entry(Device *device, Entries e, Faults *faults, Finding finding, const char *cause) {
@@ -249,14 +286,17 @@ Pattern list_matrix(Arena *arena, const krysp_matrix *given, Recipe *recipe) {
     e.columns = upload_indices(recipe, given->columns, p.entries, given->column_bytes);
     if (given->row_indices)
         e.rows = upload_indices(recipe, given->row_indices, p.entries, given->column_bytes);
-    MAP(device, check_listed_entry, p.entries, e, faults);
+    if (p.column)
+        copy_columns(device, e, faults);
+    else
+        MAP(device, check_listed_entry, p.entries, e, faults);
     const Faults seen = fetch_faults(device, faults);
     refuse_entry(device, e, faults, seen.stray_row, "is in no row of the matrix");
     refuse_entry(device, e, faults, seen.stray_column, "lies outside the matrix");
     refuse_entry(device, e, faults, seen.wrong_side, "lies outside the stored triangle");
     recipe->values = p.entries * recipe->block * recipe->block;
 
-    if (found(seen.disorder)) keys = keys_new(recipe, p.rows, sorted_keys);
+    if (seen.disorder > 0) keys = keys_new(recipe, p.rows, sorted_keys);
     if (keys.key) {
         MAP(device, key_listed_entry, p.entries, e, keys);
         arena_release(passing);
