@@ -173,22 +173,17 @@ static int level_to_repeat(const Hierarchy *h) {
     return 0;
 }
 
-/* From the bottom up. */
-static const Operator *join_levels(const Plan *plan, Hierarchy *h) {
+/* One side's cycle, from the bottom up. */
+static Operator *join_levels(const Plan *plan, Hierarchy *h, int side) {
     const int repeated = level_to_repeat(h);
-    Operator *top[SIDES] = {0};
-    for (int side = RIGHT; side < plan->cycles; side++) {
-        top[side] = h->direct ? &h->coarsest[side].base : NULL;
-        for (int k = h->depth - 1; k >= 0; k--) {
-            Cycle *c = h->level[k].cycle + side;
-            c->coarse = top[side];
-            c->coarse_matrix = k + 1 == repeated ? &h->level[repeated].cycle[side].relaxation : NULL;
-            top[side] = cycle_complete(plan->arena, c, plan->subject->needs.log2_width);
-        }
+    Operator *top = &h->coarsest[side].base;
+    for (int k = h->depth - 1; k >= 0; k--) {
+        Cycle *c = h->level[k].cycle + side;
+        c->coarse = h->direct || k + 1 < h->depth ? top : NULL;
+        c->coarse_matrix = k + 1 == repeated ? &h->level[repeated].cycle[side].relaxation : NULL;
+        top = cycle_complete(plan->arena, c, plan->subject->needs.log2_width);
     }
-    top[RIGHT]->transposed = h->symmetric ? top[RIGHT] : top[LEFT];
-    if (top[LEFT]) top[LEFT]->transposed = top[RIGHT];
-    return top[RIGHT];
+    return top;
 }
 
 static const Operator *compute(void *state, const Subject *subject) {
@@ -203,7 +198,13 @@ static const Operator *compute(void *state, const Subject *subject) {
         scratch_release(device, mark);
     }
     subject->notes->levels = m->hierarchy->depth + m->hierarchy->direct;
-    return finest_operator(subject, &m->rescaling, join_levels(&plan, m->hierarchy));
+    Operator *cycle = join_levels(&plan, m->hierarchy, RIGHT);
+    Operator *transposed = plan.cycles > 1      ? join_levels(&plan, m->hierarchy, LEFT)
+                           : subject->symmetric ? cycle
+                                                : NULL;
+    cycle->transposed = transposed;
+    if (transposed) transposed->transposed = cycle;
+    return finest_operator(subject, &m->rescaling, cycle);
 }
 
 static void *analyse(const Subject *subject) {
