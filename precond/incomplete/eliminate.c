@@ -34,13 +34,8 @@ KERNEL bool subtract_terms(int b, Entry *e, Plan plan, Pattern p, const double *
         if (e->left < 0) {
             const Index k = (e->by_column ? plan.columns : p).column[e->next];
             if (k >= e->row) break;
-            /* Column j's list is read by every term, so it is the cheaper place to rule one out. */
-            if (!e->by_column && plan.columns.start && e->column != e->row &&
-                entry_at(plan.columns, e->column, k) < 0)
-                continue;
-            e->left = e->by_column ? entry_at(p, e->row, k) : e->next;
-            if (e->left >= 0) e->above = entry_at(p, k, e->column);
-            if (e->above < 0) e->left = -1;
+            e->above = entry_at(p, k, e->column);
+            if (e->above >= 0) e->left = e->by_column ? entry_at(p, e->row, k) : e->next;
             if (e->left < 0) continue;
         }
         double l[MAX_BLOCK_AREA], u[MAX_BLOCK_AREA];

@@ -4,8 +4,9 @@
 
 template <class L>
 static __global__ void __launch_bounds__(BLOCK, L::B == 1 ? 4 : 2)
-    flat_kernel(Batch batch, Sliced m, SweepVectors v, Dots dots, double *block_sums, bool patient) {
-    const Job job{m, v, dots.with, batch.log2_width};
+    flat_kernel(Batch batch, Sliced m, SweepVectors v, Dots dots, double *block_sums, bool patient,
+                int knob) {
+    const Job job{m, v, dots.with, batch.log2_width, knob};
     const unsigned warps = gridDim.x * (BLOCK / WARP), count = m.slices;
     const unsigned warp = threadIdx.x / WARP * gridDim.x + blockIdx.x; /* a level spreads over the blocks */
     const bool backward = m.part == PART_UPPER;
@@ -40,6 +41,6 @@ void flat_sweep_on_gpu(const Sweep *sweep, const Batch *batch, SweepVectors v, D
             gpu_resident_blocks(device, (const void *)kernel, BLOCK, divide_up(warps, BLOCK / WARP) * grids);
         const int blocks = MAX(resident / grids, 1);
         launch(device, kernel, {blocks, BLOCK, 0, blocks > 1, width}, *batch, *m, v, dots,
-               device->gpu->block_sums, blocks * (BLOCK / WARP) > 2 * a_level);
+               device->gpu->block_sums, blocks * (BLOCK / WARP) > 2 * a_level, TUNE("K_F", 0));
     });
 }

@@ -12,7 +12,7 @@ struct Job {
     const Sliced &m;
     const SweepVectors &v;
     const double *dotted;
-    int log2_width;
+    int log2_width, knob;
 };
 
 /* A lane beyond the slice repeats the last slot, so that no load needs a guard. */
@@ -90,6 +90,7 @@ template <int B_, class Value, bool ORDERED> struct Lane {
             waiting = false;
 #pragma unroll
             for (int e = first; e < end; e++) waiting |= is_pending(x[e / B][e % B]);
+            if (end - first < N * B && job.knob) __nanosleep(job.knob);
         }
     }
 

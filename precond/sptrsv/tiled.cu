@@ -87,7 +87,7 @@ static __global__ void __launch_bounds__(TILE_THREADS, L::B == 1 ? 2 : 1)
     __syncthreads();
 
     const Sliced &m = sweep.triangle;
-    const Job job{m, v, dots.with, batch.log2_width};
+    const Job job{m, v, dots.with, batch.log2_width, 0};
     const bool backward = m.part == PART_UPPER;
     const Offset *bounds = sweep.stage_slice + (backward ? tiles - 1 - turn : turn);
     const int count = bounds[1] - bounds[0], direction = backward ? -1 : 1;

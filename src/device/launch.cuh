@@ -64,7 +64,7 @@ template <class Body, class... A> struct Launcher<Body, void(A...)> {
     /* Threads beyond a few levels' worth would only poll. */
     static void wave(Device *device, Offset count, Offset breadth, A... a) {
         const auto kernel = wave_kernel<Body, A...>;
-        const Offset threads = breadth ? MIN(count, MAX(8 * breadth, 16 * BLOCK)) : count;
+        const Offset threads = breadth ? MIN(count, MAX(8 * breadth, 64 * BLOCK)) : count;
         device_fill(device, device->gpu->ticket, 0, sizeof *device->gpu->ticket);
         launch(device, kernel,
                {gpu_resident_blocks(device, (const void *)kernel, BLOCK, divide_up(threads, BLOCK))}, count,

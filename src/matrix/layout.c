@@ -9,17 +9,23 @@ KERNEL double scaled(Layout layout, Index row, Index column, double value) {
     return layout.row_scale ? value * (layout.row_scale[row] * layout.column_scale[column]) : value;
 }
 
-KERNEL void place_value(int b, Layout layout, Matrix a, Matrix laid, Offset entry) {
+/* `run` neighbouring entries: a row of a block, where the blocks are whole. */
+KERNEL void place_values(int b, Layout layout, Matrix a, Matrix laid, int run, Offset piece) {
+    const Offset entry = piece * run;
     const Index row = row_of(a.pattern, entry), column = a.pattern.column[entry];
+    double value[MAX_BLOCK] = {0};
+    for (int k = 0; k < b; k++)
+        if (k < run) value[k] = scaled(layout, row, column + k, a.value[entry + k]);
     const Offset at =
         laid.pattern.column == a.pattern.column
             ? entry
             : entry_at(laid.pattern, permuted(layout.place, row / b), permuted(layout.place, column / b));
-    laid.value[(at * b + row % b) * b + column % b] = scaled(layout, row, column, a.value[entry]);
+    for (int k = 0; k < b; k++)
+        if (k < run) laid.value[(at * b + row % b) * b + column % b + k] = value[k];
 }
 
-MAP_KERNEL(lay_value, Layout layout, Matrix a, Matrix laid) {
-    WITH_BLOCK(laid.block, place_value, layout, a, laid, i);
+MAP_KERNEL(lay_values, Layout layout, Matrix a, Matrix laid, int run) {
+    WITH_BLOCK(laid.block, place_values, layout, a, laid, run, i);
 }
 
 #if HOST_CODE
@@ -133,7 +139,8 @@ void layout_values(Device *device, const Layout *layout, const Matrix *a, Laid *
     const Offset values = matrix_values(&laid->matrix);
     if (!laid->matrix.value) laid->matrix.value = DEVICE_NEW(laid->values, double, values);
     if (values > a->pattern.entries) device_fill(device, laid->matrix.value, 0, values * sizeof(double));
-    MAP(device, lay_value, a->pattern.entries, *layout, *a, laid->matrix);
+    const int run = values == a->pattern.entries ? layout->block : 1;
+    MAP(device, lay_values, a->pattern.entries / run, *layout, *a, laid->matrix, run);
 }
 
 void layout_release_values(Laid *laid) { arena_release(laid->values), laid->matrix.value = NULL; }

@@ -2,7 +2,10 @@
  * A warp resolves its share of a chain with one scan, so only the other edges cost a trip to memory. */
 #include "ordering.h"
 
-enum { POLLED = 4 }; /* neighbours at a time */
+enum {
+    POLLED = 4, /* neighbours at a time */
+    PAUSE = 250 /* nanoseconds between polls */
+};
 
 /* A node's neighbours that are placed before `limit`, a few at a time. */
 struct Climb {
@@ -26,14 +29,14 @@ struct Climb {
 
     /* Returns when some lane has heard something, or at once if `briefly`. The loop must be short: warps
      * that spin through many instructions starve the one that they wait for. */
-    __device__ __forceinline__ void poll(const Index *levels, bool briefly, int pause) {
+    __device__ __forceinline__ void poll(const Index *levels, bool briefly) {
         Index below[POLLED];
         for (;;) {
 #pragma unroll
             for (int k = 0; k < POLLED; k++)
                 below[k] = awaited[k] < 0 ? PENDING_INDEX : peek_index(levels + awaited[k]);
             if (__any_sync(ALL_LANES, briefly || (below[0] & below[1] & below[2] & below[3]) >= 0)) break;
-            __nanosleep(pause);
+            __nanosleep(PAUSE);
         }
 #pragma unroll
         for (int k = 0; k < POLLED; k++)
@@ -43,7 +46,7 @@ struct Climb {
 
 static __global__ void __launch_bounds__(BLOCK, 8)
     levels_kernel(Pattern graph, const Index *order, const Index *place, Index *level, Offset *count,
-                  unsigned long long *ticket, int pause) {
+                  unsigned long long *ticket) {
     const int lane = threadIdx.x % WARP;
     Index deepest = 0;
     await_earlier_kernels();
@@ -61,7 +64,7 @@ static __global__ void __launch_bounds__(BLOCK, 8)
         for (bool fresh = true; !__all_sync(ALL_LANES, done); fresh = false) {
             const bool takes = climb.left > 0 && !climb.waits();
             if (takes) climb.take_more(place);
-            climb.poll(level, fresh || (takes && !climb.waits()), pause);
+            climb.poll(level, fresh || (takes && !climb.waits()));
             const unsigned behind = __ballot_sync(ALL_LANES, climb.left > 0 || climb.waits());
             const bool due = !((behind & up_to_here) >> head) && !done;
             if (!__any_sync(ALL_LANES, due)) continue;
@@ -85,5 +88,5 @@ void levels_on_gpu(Device *device, Pattern graph, const Index *order, const Inde
     device_fill(device, device->gpu->ticket, 0, sizeof *device->gpu->ticket);
     launch(device, levels_kernel,
            {gpu_resident_blocks(device, (const void *)levels_kernel, BLOCK, divide_up(graph.rows, BLOCK))},
-           graph, order, place, level, count, device->gpu->ticket, TUNE("K_LPAUSE", 300));
+           graph, order, place, level, count, device->gpu->ticket);
 }

@@ -43,15 +43,24 @@ KERNEL Offset matrix_values(const Matrix *a) { return a->pattern.entries * a->bl
 
 KERNEL Index row_length(Pattern p, Offset row) { return (Index)(p.start[row + 1] - p.start[row]); }
 
+/* These two searches are most of a set-up's instructions, so they count in 32 bits. */
 KERNEL Index row_of(Pattern p, Offset entry) {
-    const Index *hint = p.hint + entry / ENTRIES_A_HINT;
-    return (Index)(lower_bound_offset(p.start, (Offset)hint[0] + 1, (Offset)hint[1] + 1, entry + 1) - 1);
+    const Index *hint = p.hint + (uint64_t)entry / ENTRIES_A_HINT;
+    uint32_t row = hint[0];
+    for (uint32_t count = hint[1] - row + 1; count > 1; count -= count / 2)
+        if (p.start[row + count / 2] <= entry) row += count / 2;
+    return (Index)row;
 }
 
 /* Where (row, column) is stored, or -1. */
 KERNEL Offset entry_at(Pattern p, Offset row, Index column) {
-    const Offset end = p.start[row + 1], entry = lower_bound_index(p.column, p.start[row], end, column);
-    return entry < end && p.column[entry] == column ? entry : -1;
+    const Offset first = p.start[row];
+    const Index *listed = p.column + first;
+    uint32_t count = (uint32_t)(p.start[row + 1] - first), k = 0;
+    if (count == 0) return -1;
+    for (; count > 1; count -= count / 2)
+        if (listed[k + count / 2] <= column) k += count / 2;
+    return listed[k] == column ? first + k : -1;
 }
 
 KERNEL Offset diagonal_entry(Pattern p, Offset row) { return p.start[row] + p.below[row]; }
@@ -70,10 +79,12 @@ typedef struct {
     int log2_lanes, log2_width;
 } RowTeams;
 
-static inline RowTeams row_teams(const Batch *batch, Pattern p) {
+/* More lanes, while the average row has work for them or the longest would outlast all the others. */
+static inline RowTeams row_teams(const Batch *batch, Pattern p, Offset longest_row) {
     RowTeams t = {0, batch->log2_width};
     while (batch->device->gpu && t.log2_lanes + t.log2_width < 5 &&
-           p.entries > (Offset)p.rows * 8 << t.log2_lanes)
+           (p.entries > (Offset)p.rows * 8 << t.log2_lanes || longest_row > (p.rows / 4096 + 256LL)
+                                                                                << 2 * t.log2_lanes))
         t.log2_lanes++;
     return t;
 }

@@ -1,19 +1,22 @@
 /* Finds the nodes of a finite-element matrix: runs of rows that share a pattern of whole blocks. */
 #include "matrix.h"
 
-/* Entry k of a row must be entry k % block of a block that the node's first row has too. */
-KERNEL bool in_whole_block(Pattern p, Offset entry, int block) {
+/* Each run of `block` entries must be a row of a block that the node's first row has too. */
+KERNEL bool in_whole_block(Pattern p, Offset piece, int block) {
+    const Offset entry = piece * block;
     const Index row = row_of(p, entry), first_row = row - row % block, k = (Index)(entry - p.start[row]);
     const Index length = row_length(p, row);
-    if (length % block || length != row_length(p, first_row) ||
+    if (k % block || length % block || length != row_length(p, first_row) ||
         length != row_length(p, first_row + (row + 1) % block))
         return false;
-    const Index leading = p.column[p.start[first_row] + k - k % block];
-    return leading % block == 0 && p.column[entry] == leading + k % block;
+    const Index leading = p.column[p.start[first_row] + k];
+    return leading % block == 0 && p.column[entry] == leading &&
+           p.column[entry + block - 1] == leading + block - 1;
 }
 
 MAP_KERNEL(check_blocks, Pattern p, int block, Index *broken) {
-    if (!(block == 2 ? in_whole_block(p, i, 2) : in_whole_block(p, i, 3))) publish_index(broken, 1);
+    if (!(block == 2 ? in_whole_block(p, i, 2) : in_whole_block(p, i, 3)) && !peek_index(broken))
+        publish_index(broken, 1);
 }
 
 MAP_KERNEL(node_start, Pattern p, int block, Offset *start) { start[i] = p.start[i * block] / block / block; }
@@ -30,7 +33,7 @@ enum { GLANCE = 4096 }; /* entries that settle the matter for most matrices */
 static bool has_blocks(Device *device, Pattern p, int block, Offset entries) {
     Holding *mark = scratch_mark(device);
     Index *flag = DEVICE_ZEROS(&device->scratch, Index, 1), broken = 0;
-    MAP(device, check_blocks, entries, p, block, flag);
+    MAP(device, check_blocks, entries / block, p, block, flag);
     device_fetch(device, &broken, flag, sizeof broken);
     scratch_release(device, mark);
     return !broken;

@@ -60,10 +60,10 @@ static double tiled_latency(const Device *device, Pattern graph, int block, Leve
             whole = (Span){MAX(whole.top, s->top), MAX(whole.depth, s->depth)};
         visits += (double)(whole.top + whole.depth - levels.count + 1);
     }
-    const double half_row = ((double)graph.entries / graph.rows - 1) / 2;
+    const double half_row = 0.6 * ((double)graph.entries / graph.rows - 1); /* of a slice's longest */
     const double lanes = exp2(ceil(log2(fmax(half_row / SWEEP_STEPS(block), 1))));
     const double slices = ceil(1.04 * graph.rows / visits * lanes / SLOTS),
-                 sharing = fmax(1, 0.7 * (double)tiles / device->processors);
+                 sharing = tiles > device->processors ? 1.3 : 1;
     const double level = fmax(TILED_LEVEL + TILED_SLICE * slices, TILED_THROUGHPUT * slices * sharing);
     return block * level * levels.count + TILE_CROSSING * (double)tiles;
 }
@@ -79,7 +79,7 @@ static Choice tiling(Device *device, Pattern graph, int block, Levels levels, co
     MAP(device, sample_levels, spans, levels, order, graph.rows, spans, sampled);
     device_fetch(device, span, sampled, spans * sizeof *span);
     Choice best = {SWEEP_TILED, 1, INFINITY};
-    for (Offset tiles = most; tiles > 0; tiles -= 1 + tiles / 12) {
+    for (Offset tiles = most; tiles > 0; tiles = MIN(tiles - 1 - tiles / 12, device->processors)) {
         const double latency = tiled_latency(device, graph, block, levels, span, spans, tiles);
         if (latency < best.latency) best.tiles = (Index)tiles, best.latency = latency;
     }

@@ -20,6 +20,8 @@ KERNEL void tally_diagonals(Tally *t, const double *sum) {
     t->typical = exp2(fmin(fmax(exponent, -1000.0), 1000.0));
 }
 
+MAP_KERNEL(find_longest_row, Pattern p, Tally *t) { atomic_max(&t->longest_row, row_length(p, i)); }
+
 /* Leaves the absolute sum of the off-diagonal entries in `others`. */
 SUM_KERNEL(survey_row, Tally, 4, tally_diagonals(s, sum), Matrix a, RowTeams teams, double *diagonal,
            double *others, Tally *t) {
@@ -43,7 +45,6 @@ SUM_KERNEL(survey_row, Tally, 4, tally_diagonals(s, sum), Matrix a, RowTeams tea
         sum[2] += ilogb(size), sum[3] += 1;
     if (size == 0) find_at(&t->empty_row, own);
     if (stored == 0) find_at(&t->missing_diagonal, own);
-    atomic_max(&t->longest_row, row_length(p, own));
 }
 
 KERNEL void tally_weights(Tally *t, const double *sum) {
@@ -79,6 +80,8 @@ MAP_KERNEL(compare_with_mirror, Matrix a, bool upper, const double *diagonal, Ta
 
 #if HOST_CODE
 
+enum { FEWEST_ENTRIES_TO_WAIT_FOR = 300000 }; /* below it, no row is long enough to matter */
+
 void survey_matrix(Arena *arena, const Matrix *a, Survey *survey) {
     Device *device = arena->device;
     const Index rows = a->pattern.rows;
@@ -88,7 +91,10 @@ void survey_matrix(Arena *arena, const Matrix *a, Survey *survey) {
     Holding *mark = scratch_mark(device);
     Tally *tally = DEVICE_ZEROS(&device->scratch, Tally, 1), t;
     const Batch batch = {device, 0, (char *)tally, sizeof t};
-    const RowTeams teams = row_teams(&batch, a->pattern);
+    MAP(device, find_longest_row, rows, a->pattern, tally);
+    t.longest_row = 0;
+    if (a->pattern.entries > FEWEST_ENTRIES_TO_WAIT_FOR) device_fetch(device, &t, tally, sizeof t);
+    const RowTeams teams = row_teams(&batch, a->pattern, t.longest_row);
     SUM(&batch, survey_row, (Offset)rows << teams.log2_lanes, *a, teams, survey->diagonal, survey->weight,
         tally);
     SUM(&batch, weigh_row, rows, a->pattern, survey->diagonal, survey->weight);

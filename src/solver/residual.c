@@ -155,7 +155,8 @@ void measure_residual(const System *y, bool x_is_zero) {
     if (y->weight) SUM(&y->batch, measure_reduced, rows, *y);
     if (y->op && !x_is_zero) apply(y->op, &y->batch, y->x, y->r, NULL);
     const bool from_b = x_is_zero && !y->weight;
-    const RowTeams teams = row_teams(&y->batch, from_b || y->op ? (Pattern){0} : y->a.pattern);
+    const RowTeams teams =
+        from_b || y->op ? (RowTeams){0} : row_teams(&y->batch, y->a.pattern, y->survey->longest_row);
     SUM(&y->batch, find_residual, (Offset)rows << teams.log2_lanes, *y, teams, from_b);
     measure_kinds_of_row(y);
 }
