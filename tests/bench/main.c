@@ -22,6 +22,7 @@ static const char usage[] =
     "  ordered  the same in an ordering of krysp's choice, against the best of Jacobi and multicolour "
     "factors\n"
     "  jacobi   the time of one iteration: CG, or BiCGStab, BiCG and GMRES if unsymmetric\n"
+    "  fsai     CG or BiCGStab with FSAI, against the same\n"
     "  default  krysp with no options, against the best of Jacobi and multicolour factors\n"
     "  kernels  the product, the lower triangular solve and its analysis, each beside cuSPARSE's\n\n"
     "  --with OPTIONS  adds a suite like default with these options of krysp's, such as \"--pc fsai\"\n"
@@ -63,6 +64,7 @@ static const Series known_series[] = {
      .per_iteration = true},
     {"jacobi", "bicg", NULL, "--ksp bicg --pc jacobi --max-iterations 600", .per_iteration = true},
     {"jacobi", "gmres", NULL, "--ksp gmres --pc jacobi --max-iterations 600", .per_iteration = true},
+    {"fsai", "fsai", "--ksp cg --pc fsai", "--ksp bicgstab --pc fsai", .rivals = BEST_RIVAL},
     {"default", "default", "", "", .rivals = BEST_RIVAL},
 };
 
