@@ -102,7 +102,10 @@ static const Operator *compute(void *state, const Subject *subject) {
     if (degree <= 1) return NULL;
     const bool mirrored = !subject->symmetric && subject->needs.with_transpose;
     fill(c, subject, a, subject->a, subject->symmetric ? c : mirrored ? mirror : NULL);
-    const double bound = fmax(spectral_bound(device, a, NULL), 1);
+    Holding *mark = scratch_mark(device);
+    const double bound =
+        fmax(spectral_bound(device, a, NULL, vector_new(&device->scratch, c->base.rows, 0)), 1);
+    scratch_release(device, mark);
     double low = 0.6 * bound, high = low;
     if (subject->symmetric) {
         const Interval range = polynomial_range(device, &c->polynomial, bound, LANCZOS_STEPS);
@@ -111,7 +114,6 @@ static const Operator *compute(void *state, const Subject *subject) {
     polynomial_aim(&c->polynomial, degree, low, high);
     if (!mirrored) return &c->base;
 
-    Holding *mark = scratch_mark(device);
     const Matrix transposed =
         matrix_transposed(arena_nested(&device->scratch), a, subject->laid.symmetric_pattern);
     fill(mirror, subject, &transposed, subject->a ? subject->a->transposed : NULL, c);

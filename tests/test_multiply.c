@@ -1,5 +1,6 @@
-/* The product of two sparse matrices. */
+/* The product of two sparse matrices, and a matrix's row sums. */
 #include "matrix/multiply.h"
+#include "matrix/spectrum.h"
 #include "support.h"
 #include <string.h>
 
@@ -82,5 +83,27 @@ DEVICE_TEST(sparse_products_are_exact_for_short_and_long_rows) {
         matrix_product(d, &left, &right, shape[2], &c);
         expect_product(a, b, moved_matrix(d, true, c), shape[2]);
         CHECK(!product_shape(&d->lasting, left.pattern, right.pattern, shape[2], p.entries - 1, &p));
+    }
+}
+
+DEVICE_TEST(row_sums_are_exact_for_dense_rows) {
+    enum { ROWS = 40, COLUMNS = 3000 };
+    Random random = {2};
+    Device *d = device_named(device, true);
+    for (int b = 1; b <= MAX_BLOCK; b++) {
+        const Matrix a = random_on_host(&random, ROWS, COLUMNS, b, 700, COLUMNS),
+                     there = moved_matrix(d, false, a);
+        const Index rows = ROWS * b;
+        double *result = vector_new(&d->lasting, rows, 0), largest = 0;
+        const double bound = spectral_bound(d, &there, NULL, result);
+        const double *sums = moved(d, true, result, sizeof *result * rows);
+        for (Index i = 0; i < rows; i++) {
+            double sum = 0;
+            for (Offset k = a.pattern.start[i / b] * b * b; k < a.pattern.start[i / b + 1] * b * b; k++)
+                sum += k / b % b == i % b ? fabs(a.value[k]) : 0;
+            CHECK(sums[i] == sum);
+            largest = fmax(largest, sum);
+        }
+        CHECK(bound == largest);
     }
 }

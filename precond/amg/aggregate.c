@@ -56,11 +56,13 @@ typedef struct __attribute__((aligned(16))) {
 #define MOST_DEMANDED 0.3F
 
 /* Equal weights are told apart by a hash, so that no direction is favoured. */
-MAP_KERNEL(choose_links, Pattern p, int span, const float *weight, float threshold, Links *links) {
+MAP_KERNEL(choose_links, Pattern p, int span, Index hub, const float *weight, float threshold, Links *links) {
     float strength[MAX_LINKS], push = 0;
     Links own;
     for (int k = 0; k < MAX_LINKS; k++) strength[k] = 0, own.to[k] = NO_LINK;
-    for (Offset e = p.start[i * span], end = p.start[i * span + 1]; e < end; e += span) {
+    const Offset first = p.start[i * span],
+                 end = row_length(p, i * span) > hub ? first : p.start[i * span + 1];
+    for (Offset e = first; e < end; e += span) {
         Index point = span == 1 ? p.column[e] : p.column[e] / span;
         float w = weight[e] * (1 + 0x1p-42F * (float)scrambled((uint32_t)i + point + (uint32_t)i * point));
         push = fmaxf(push, -w);
@@ -173,7 +175,7 @@ Aggregates aggregate(Arena *arena, const Grid *g, const float *weight, double th
              *nearby = DEVICE_NEW(scratch, uint32_t, points);
     Index *leader = DEVICE_NEW(scratch, Index, points), *other = result.of_point;
     Offset *number = DEVICE_NEW(scratch, Offset, points + 1LL);
-    MAP(device, choose_links, points, p, g->span, weight, (float)threshold, links);
+    MAP(device, choose_links, points, p, g->span, g->hub, weight, (float)threshold, links);
     MAP(device, keep_mutual_links, points, links, mutual, standing, other);
     /* Luby's rounds. The few points that they leave undecided join the aggregates around them. */
     for (int round = 0; round < ROUNDS; round++) {

@@ -148,8 +148,8 @@ static bool build_levels(const Plan *plan, Hierarchy *h, Rescaling *rescaling) {
         g.a[LEFT] = g.sides > 1 ? matrix_transposed(arenas.guides, g.a, true) : g.a[RIGHT];
         h->direct = grid_rows(&g) <= plan->coarsest;
         if (h->direct) break;
-        if (h->depth == 0 && g.count == 1 && !subject->modes.count) finest_mend_constants(device, &g);
         g.hub = (Index)MIN(HUB_FACTOR * (pattern.entries / pattern.rows + 1), INT32_MAX);
+        if (h->depth == 0 && g.count == 1 && !subject->modes.count) finest_mend_constants(device, &g);
         const Screening screening = grid_screen(device, &g);
         Level *l = h->level + h->depth;
         if (!l->screened) l->screened = true, l->relaxed = screening.relaxed;

@@ -12,7 +12,9 @@ MAP_KERNEL(find_coarse_scale, Grid coarse, Matrix r, bool tame, double *scale) {
     const Matrix a = coarse.a[RIGHT];
     const int b = a.block, node = (Index)i / b, within = (Index)i % b;
     const double diagonal = a.value[(diagonal_entry(a.pattern, node) * b + within) * b + within];
-    const double size = tame ? fmax(diagonal, absolute_row_sum(b, a, i, NULL) / TAME_ROW_SUM) : diagonal;
+    const double sum =
+        tame ? absolute_sum(b, a, a.pattern.start[node], a.pattern.start[node + 1], within, NULL) : 0;
+    const double size = fmax(diagonal, sum / TAME_ROW_SUM);
     double square = 0;
     for (Offset e = r.pattern.start[node]; e < r.pattern.start[node + 1]; e++)
         for (const double *v = r.value + (e * b + within) * b, *end = v + b; v < end; v++) square += *v * *v;

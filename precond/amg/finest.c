@@ -12,23 +12,24 @@ MAP_KERNEL(lay_modes, Layout layout, double typical, Modes given, Grid g) {
     for (int m = 0; m < g.count; m++) {
         const double value =
             given.count ? given.vectors[m * (Offset)layout.rows + i] : m == (Index)i % layout.block;
-        g.modes[LEFT][place * g.count + m] = left * value,
-                                        g.modes[RIGHT][place * g.count + m] = right * value;
+        g.modes[LEFT][place * g.count + m] = left * value;
+        g.modes[RIGHT][place * g.count + m] = right * value;
     }
 }
 
-/* An unsymmetric matrix also gets a positive diagonal, and tame rows. */
-MAP_KERNEL(find_finest_scale, Layout layout, const double *diagonal, Grid g, double *left, double *right) {
+/* An unsymmetric matrix comes with its row sums, and also gets a positive diagonal, and tame rows. */
+MAP_KERNEL(find_finest_scale, Layout layout, const double *diagonal, const double *sums, double *left,
+           double *right) {
     const Offset place = layout_place(layout, i);
     const double laid = layout.row_scale[i] * diagonal[i] * layout.column_scale[i];
-    const double sum =
-        g.sides > 1 ? absolute_row_sum(layout.block, g.a[RIGHT], place, g.size) / g.size[place] : 0;
+    const double sum = sums ? sums[place] : 0;
     right[place] = 1 / sqrt(fmax(fabs(laid), sum / (TAME_ROW_SUM * layout.block)));
-    left[place] = g.sides > 1 ? copysign(right[place], laid) : right[place];
+    left[place] = sums ? copysign(right[place], laid) : right[place];
 }
 
 /* (A v)_i / v_i. For the constants of a diffusion matrix it is 0, or positive at the boundary. */
-KERNEL double excess(Matrix a, const double *mode, Offset row) {
+KERNEL double excess(Matrix a, Index hub, const double *mode, Offset row) {
+    if (row_length(a.pattern, row) > hub) return 0;
     double sum = 0;
     for (Offset e = a.pattern.start[row], end = a.pattern.start[row + 1]; e < end; e++)
         sum += a.value[e] * mode[a.pattern.column[e]];
@@ -39,13 +40,14 @@ enum { ROWS_A_SAMPLE = 61 };
 
 MAP_KERNEL(count_deficits, Grid g, Offset *deficits) {
     const Offset row = i * ROWS_A_SAMPLE;
-    if (excess(g.a[RIGHT], g.modes[RIGHT], row) < -0.02 || excess(g.a[LEFT], g.modes[LEFT], row) < -0.02)
+    if (excess(g.a[RIGHT], g.hub, g.modes[RIGHT], row) < -0.02 ||
+        excess(g.a[LEFT], g.hub, g.modes[LEFT], row) < -0.02)
         atomic_add(deficits, 1);
 }
 
 /* A Jacobi step on A v = 0 that keeps v's signs. */
-MAP_KERNEL(relax_mode, Matrix a, const double *mode, double *relaxed) {
-    relaxed[i] = mode[i] * fmin(fmax(1 - 0.7 * excess(a, mode, i), 0.6), 2.0);
+MAP_KERNEL(relax_mode, Matrix a, Index hub, const double *mode, double *relaxed) {
+    relaxed[i] = mode[i] * fmin(fmax(1 - 0.7 * excess(a, hub, mode, i), 0.6), 2.0);
 }
 
 MAP_KERNEL(find_sign, const double *value, double *sign) { sign[i] = copysign(1.0, value[i]); }
@@ -58,6 +60,24 @@ VECTOR_KERNEL(rescale, Halt, const double *scale, const double *from, double *to
 
 /* Past this, taming an unsymmetric matrix's rows is worth two more passes a cycle. */
 #define WILD_ROW_SUM (1.25 * TAME_ROW_SUM)
+
+static void rescale_grid(Arena *passing, const Subject *subject, const double *sums, Rescaled *r, Grid *g) {
+    Device *device = passing->device;
+    const Layout *layout = subject->layout;
+    const Matrix a = g->a[RIGHT];
+    if (!r->before) r->before = vector_new(subject->arena, layout->rows, 0);
+    if (!r->after) r->after = vector_new(subject->arena, layout->rows, 0);
+    MAP(device, find_finest_scale, layout->rows, *layout, subject->survey->diagonal, sums, r->before,
+        r->after);
+    g->a[RIGHT] = matrix_new(passing, a.pattern, a.block), g->unit_diagonal = false;
+    device_copy(device, g->a[RIGHT].value, a.value, matrix_values(&a) * sizeof(double));
+    grid_scale(device, g, r->after);
+    Holding *mark = scratch_mark(device);
+    double *sign = vector_new(&device->scratch, layout->rows, 0);
+    MAP(device, find_sign, layout->rows, r->before, sign);
+    matrix_scale(device, g->a, sign, NULL);
+    scratch_release(device, mark);
+}
 
 Grid finest_grid(Arena *passing, Arena *guides, const Subject *subject, Rescaling *rescaling) {
     Device *device = passing->device;
@@ -72,21 +92,12 @@ Grid finest_grid(Arena *passing, Arena *guides, const Subject *subject, Rescalin
               .unit_diagonal = subject->unit_diagonal};
     grid_allocate(guides, &g);
     MAP(device, lay_modes, layout->rows, *layout, subject->survey->typical, subject->modes, g);
-    rescaling->in_use =
-        !g.unit_diagonal || (g.sides > 1 && spectral_bound(device, a, g.size) > WILD_ROW_SUM * layout->block);
-    if (!rescaling->in_use) return g;
-
-    Rescaled *r = rescaling->side;
-    if (!r->before)
-        r->before = vector_new(subject->arena, layout->rows, 0),
-        r->after = vector_new(subject->arena, layout->rows, 0);
-    MAP(device, find_finest_scale, layout->rows, *layout, subject->survey->diagonal, g, r->before, r->after);
-    g.a[RIGHT] = matrix_new(passing, a->pattern, a->block), g.unit_diagonal = false;
-    device_copy(device, g.a[RIGHT].value, a->value, matrix_values(a) * sizeof(double));
-    grid_scale(device, &g, r->after);
-    double *sign = vector_new(guides, layout->rows, 0);
-    MAP(device, find_sign, layout->rows, r->before, sign);
-    matrix_scale(device, g.a, sign, NULL);
+    Holding *mark = scratch_mark(device);
+    double *sums = g.sides > 1 ? vector_new(&device->scratch, layout->rows, 0) : NULL;
+    const bool wild = sums && spectral_bound(device, a, g.size, sums) > WILD_ROW_SUM * layout->block;
+    rescaling->in_use = wild || !g.unit_diagonal;
+    if (rescaling->in_use) rescale_grid(passing, subject, sums, rescaling->side, &g);
+    scratch_release(device, mark);
     return g;
 }
 
@@ -101,7 +112,7 @@ void finest_mend_constants(Device *device, const Grid *g) {
     for (int side = RIGHT; side < g->sides && deficits > samples / SAMPLES_A_DEFICIT; side++) {
         double *copies[] = {g->modes[side], vector_new(&device->scratch, rows, 0)};
         for (int k = 0; k < STEPS; k++)
-            MAP(device, relax_mode, rows, g->a[side], copies[k % 2], copies[1 - k % 2]);
+            MAP(device, relax_mode, rows, g->a[side], g->hub, copies[k % 2], copies[1 - k % 2]);
     }
     scratch_release(device, mark);
 }

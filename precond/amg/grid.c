@@ -6,13 +6,9 @@
 /* With a smaller absolute sum, a row's diagonal dominates so far that relaxation alone is quick. */
 #define DOMINANT 1.2
 
-/* Non-negative doubles sort like their bits. */
-MAP_KERNEL(screen_row, Grid g, Screening *found) {
-    const Matrix a = g.a[RIGHT];
-    const double sum = g.size[i] > 0 ? WITH_BLOCK(a.block, absolute_row_sum, a, i, g.size) / g.size[i] : 1;
-    atomic_max((Offset *)&found->bound, (Offset)bits_of(sum));
-    if (sum > DOMINANT && row_length(a.pattern, (Index)i / a.block) <= g.hub) return;
-    atomic_add(&found->relaxed, 1);
+MAP_KERNEL(screen_row, Grid g, const double *sums, Offset *relaxed) {
+    if (sums[i] > DOMINANT && row_length(g.a[RIGHT].pattern, (Index)i / g.a[RIGHT].block) <= g.hub) return;
+    atomic_add(relaxed, 1);
     for (int m = 0; m < g.count; m++) g.modes[RIGHT][i * g.count + m] = g.modes[LEFT][i * g.count + m] = 0;
 }
 
@@ -47,9 +43,11 @@ void grid_allocate(Arena *arena, Grid *g) {
 
 Screening grid_screen(Device *device, const Grid *g) {
     Holding *mark = scratch_mark(device);
-    Screening *found = DEVICE_ZEROS(&device->scratch, Screening, 1), result;
-    MAP(device, screen_row, grid_rows(g), *g, found);
-    device_fetch(device, &result, found, sizeof result);
+    double *sums = vector_new(&device->scratch, grid_rows(g), 0);
+    Offset *relaxed = DEVICE_ZEROS(&device->scratch, Offset, 1);
+    Screening result = {.bound = spectral_bound(device, g->a, g->size, sums)};
+    MAP(device, screen_row, grid_rows(g), *g, sums, relaxed);
+    device_fetch(device, &result.relaxed, relaxed, sizeof *relaxed);
     scratch_release(device, mark);
     return result;
 }

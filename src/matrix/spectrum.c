@@ -3,11 +3,33 @@
 
 enum { MAX_LANCZOS_STEPS = 32 };
 
+/* A dense row would hold up one thread, so the pieces of the entries that lie within a row are summed first.
+ */
+enum { HINTS_A_PIECE = 16, PIECE = HINTS_A_PIECE * ENTRIES_A_HINT };
+
+MAP_KERNEL(sum_piece, Matrix a, const double *weight, double *piece_sums) {
+    const Offset piece = i / a.block, first = piece * PIECE;
+    if (a.pattern.start[a.pattern.hint[piece * HINTS_A_PIECE] + 1] >= first + PIECE)
+        piece_sums[i] =
+            WITH_BLOCK(a.block, absolute_sum, a, first, first + PIECE, (int)(i % a.block), weight);
+}
+
+KERNEL double absolute_row_sum(int b, Matrix a, Index unknown, const double *weight,
+                               const double *piece_sums) {
+    const int r = unknown % b;
+    const Offset first = a.pattern.start[unknown / b], end = a.pattern.start[unknown / b + 1];
+    const Offset first_piece = divide_up(first, PIECE), end_piece = end / PIECE;
+    if (first_piece >= end_piece) return absolute_sum(b, a, first, end, r, weight);
+    double sum = absolute_sum(b, a, first, first_piece * PIECE, r, weight);
+    for (Offset piece = first_piece; piece < end_piece; piece++) sum += piece_sums[piece * b + r];
+    return sum + absolute_sum(b, a, end_piece * PIECE, end, r, weight);
+}
+
 /* Non-negative doubles sort like their bits. */
-MAP_KERNEL(bound_row, Matrix a, const double *weight, Offset *bound) {
+MAP_KERNEL(bound_row, Matrix a, const double *weight, const double *piece_sums, double *sums, Offset *bound) {
     const double own = weight ? weight[i] : 1;
-    if (own > 0)
-        atomic_max(bound, (Offset)bits_of(WITH_BLOCK(a.block, absolute_row_sum, a, i, weight) / own));
+    sums[i] = own > 0 ? WITH_BLOCK(a.block, absolute_row_sum, a, (Index)i, weight, piece_sums) / own : 1;
+    atomic_max(bound, (Offset)bits_of(sums[i]));
 }
 
 /* The vectors q_k are not normalised. */
@@ -32,11 +54,13 @@ SUM_KERNEL(orthogonalise, Halt, 1, l->square[k + 1] = sum[0], int k, const doubl
 
 #if HOST_CODE
 
-double spectral_bound(Device *device, const Matrix *a, const double *weight) {
+double spectral_bound(Device *device, const Matrix *a, const double *weight, double *sums) {
     Holding *mark = scratch_mark(device);
     Offset *bits = DEVICE_ZEROS(&device->scratch, Offset, 1);
-    double bound = 0;
-    MAP(device, bound_row, (Offset)a->pattern.rows * a->block, *a, weight, bits);
+    const Offset pieces = a->pattern.entries / PIECE * a->block;
+    double *piece_sums = DEVICE_NEW(&device->scratch, double, pieces), bound = 0;
+    MAP(device, sum_piece, pieces, *a, weight, piece_sums);
+    MAP(device, bound_row, (Offset)a->pattern.rows * a->block, *a, weight, piece_sums, sums, bits);
     device_fetch(device, &bound, bits, sizeof bound);
     scratch_release(device, mark);
     return bound;

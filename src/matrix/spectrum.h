@@ -5,19 +5,20 @@
 
 C_BEGIN
 
-/* The absolute sum of an unknown's row, with column j weighed by weight[j] if that is given. */
-KERNEL double absolute_row_sum(int b, Matrix a, Offset unknown, const double *weight) {
-    const Index node = (Index)unknown / b, r = (Index)unknown % b;
+/* The absolute sum of row r of the blocks [first, end), with column j weighed by weight[j] if that is given.
+ */
+KERNEL double absolute_sum(int b, Matrix a, Offset first, Offset end, int r, const double *weight) {
     double sum = 0;
-    for (Offset e = a.pattern.start[node], end = a.pattern.start[node + 1]; e < end; e++)
+    for (Offset e = first; e < end; e++)
         for (int c = 0; c < b; c++)
             sum += fabs(a.value[(e * b + r) * b + c]) *
                    (weight ? weight[(Offset)a.pattern.column[e] * b + c] : 1);
     return sum;
 }
 
-/* Gershgorin's bound on every eigenvalue's modulus, from W^-1 A W. Rows of weight 0 must be uncoupled. */
-double spectral_bound(Device *device, const Matrix *a, const double *weight);
+/* The absolute row sums of W^-1 A W, and the largest, which bounds every eigenvalue's modulus (Gershgorin).
+ * `weight` may be NULL. A row of weight 0 must be uncoupled, and its sum is 1. */
+double spectral_bound(Device *device, const Matrix *a, const double *weight, double *sums);
 
 typedef struct {
     double low, high;
