@@ -1,18 +1,21 @@
-/* Times krysp inside PETSc beside PETSc's own icc and ilu, on matrices that start on the GPU.
+/* Times krysp inside PETSc beside PETSc's own icc and ilu.
  *
- *   petsc-bench [-problems diffusion3d:200,...] [-rows petsc,pc,ksp,host,...] [-mat_type aijcusparse]
+ *   petsc-bench [-problems diffusion3d:200,...] [-rows petsc,pc,ksp,host,...]      on the GPU
+ *   [mpiexec -n N --bind-to none] petsc-bench -cpu [-problems ...]                 N ranks against N threads
  *
  * b is the problem's load and x starts at 0. A solve ends at |r| <= 1e-8 |b|. A time is that of KSPSetUp and
  * KSPSolve, the faster of two runs, or of one if it takes seconds. */
 #include "io/io.h"
 #include "krysp_petsc.h"
 #include <math.h>
+#include <omp.h>
+#include <petsc/private/petscimpl.h>
 #include <petsctime.h>
 #include <string.h>
 
 typedef struct {
     const char *name;
-    bool from_host; /* the matrix and vectors start on the host, and the time includes their transfer */
+    bool from_host; /* the system is on the first rank's host, and the time includes any transfer */
     const char *symmetric, *general;
 } Row;
 
@@ -21,8 +24,10 @@ typedef struct {
 #define KSP_IC "-ksp_type krysp -ksp_krysp_type cg " PC_IC
 #define KSP_ILU "-ksp_type krysp -ksp_krysp_type bicgstab " PC_ILU
 
-/* The first is the one that the others are compared with. */
-static const Row rows[] = {
+#define TEXTBOOK " -pc_krysp_device cpu -pc_krysp_ordering natural"
+
+/* The first of a table is the one that the others are compared with. */
+static const Row gpu_rows[] = {
     {"petsc", false, "-ksp_type cg -pc_type icc", "-ksp_type bcgs -pc_type ilu"},
     {"pc", false, "-ksp_type cg " PC_IC, "-ksp_type bcgs " PC_ILU},
     {"ksp", false, KSP_IC, KSP_ILU},
@@ -31,7 +36,20 @@ static const Row rows[] = {
     {"ksp-auto", false, "-ksp_type krysp", "-ksp_type krysp"},
     {"host-auto", true, "-ksp_type krysp", "-ksp_type krysp"},
 };
-enum { ROWS = sizeof rows / sizeof *rows };
+enum { MOST_ROWS = sizeof gpu_rows / sizeof *gpu_rows };
+
+static const Row cpu_rows[] = {
+    {"petsc", false, "-ksp_type cg -pc_type bjacobi -sub_pc_type icc",
+     "-ksp_type gmres -pc_type bjacobi -sub_pc_type ilu"},
+    {"ksp", true, KSP_IC TEXTBOOK, "-ksp_type krysp -ksp_krysp_type gmres " PC_ILU TEXTBOOK},
+};
+
+typedef struct {
+    bool cpu;
+    int count;
+    Row rows[MOST_ROWS];
+    double gains[MOST_ROWS]; /* sums of the logarithms of the speed-ups */
+} Table;
 
 typedef struct {
     Mat a;
@@ -45,12 +63,12 @@ typedef struct {
 } Timing;
 
 static PetscErrorCode add_vectors(System *s, const double *load) {
-    PetscInt n;
+    PetscInt first, end;
     PetscScalar *b;
     PetscCall(MatCreateVecs(s->a, &s->x, &s->b));
-    PetscCall(VecGetSize(s->b, &n));
+    PetscCall(VecGetOwnershipRange(s->b, &first, &end));
     PetscCall(VecGetArrayWrite(s->b, &b));
-    PetscCall(PetscArraycpy(b, load, n));
+    PetscCall(PetscArraycpy(b, load + first, end - first));
     PetscCall(VecRestoreArrayWrite(s->b, &b));
     return MatMult(s->a, s->b, s->x); /* which moves all three to where they live */
 }
@@ -67,7 +85,7 @@ static PetscErrorCode time_once(const System *s, const char *options, Timing *t)
     PetscLogDouble start, ready, end;
     PetscReal norm;
     PetscCall(PetscOptionsInsertString(NULL, options));
-    PetscCall(KSPCreate(PETSC_COMM_SELF, &ksp));
+    PetscCall(KSPCreate(PetscObjectComm((PetscObject)s->a), &ksp));
     PetscCall(KSPSetOperators(ksp, s->a, s->a));
     PetscCall(KSPSetTolerances(ksp, 1e-8, 0, 1e30, 20000));
     PetscCall(KSPSetNormType(ksp, KSP_NORM_UNPRECONDITIONED));
@@ -75,11 +93,13 @@ static PetscErrorCode time_once(const System *s, const char *options, Timing *t)
     PetscCall(VecNorm(s->x, NORM_1, &norm));
     PetscCall(PetscTime(&start));
     PetscCall(KSPSetUp(ksp));
+    PetscCall(KSPSetUpOnBlocks(ksp));
     PetscCall(PetscTime(&ready));
     PetscCall(KSPSolve(ksp, s->b, s->x));
     PetscCall(VecNorm(s->x, NORM_1, &norm));
     PetscCall(PetscTime(&end));
     t->setup = ready - start, t->solve = end - ready;
+    PetscCallMPI(MPI_Bcast(&t->solve, 1, MPI_DOUBLE, 0, PetscObjectComm((PetscObject)ksp)));
     PetscCall(KSPGetIterationNumber(ksp, &t->iterations));
     PetscCall(KSPDestroy(&ksp));
     static const char *const used[] = {"-ksp_type", "-pc_type", "-ksp_krysp_type", "-pc_krysp_type"};
@@ -92,7 +112,7 @@ static PetscErrorCode measure(const System *s, const char *options, Timing *best
     Vec r;
     PetscReal of_b;
     PetscCall(time_once(s, options, best));
-    if (best->setup + best->solve < 3) {
+    if (best->solve < 3) {
         PetscCall(time_once(s, options, &again));
         if (again.setup + again.solve < best->setup + best->solve) *best = again;
     }
@@ -104,113 +124,129 @@ static PetscErrorCode measure(const System *s, const char *options, Timing *best
     return VecDestroy(&r);
 }
 
-static PetscErrorCode to_petsc(const HostMatrix *m, Mat *a) {
+/* Ranks get whole nodes of up to three unknowns. */
+static PetscErrorCode to_petsc(MPI_Comm comm, const HostMatrix *m, bool symmetric, Mat *a) {
+    PetscMPIInt rank, size;
     PetscInt *start, *columns;
-    const int64_t entries = m->row_start[m->rows];
-    PetscCall(PetscMalloc2(m->rows + 1, &start, entries, &columns));
-    for (int64_t i = 0; i <= m->rows; i++) start[i] = (PetscInt)m->row_start[i];
-    for (int64_t k = 0; k < entries; k++) columns[k] = m->column[k];
-    Mat borrowed;
-    PetscCall(MatCreateSeqAIJWithArrays(PETSC_COMM_SELF, (PetscInt)m->rows, (PetscInt)m->rows, start, columns,
-                                        m->value, &borrowed));
-    PetscCall(MatDuplicate(borrowed, MAT_COPY_VALUES, a));
-    PetscCall(MatDestroy(&borrowed));
+    PetscCallMPI(MPI_Comm_rank(comm, &rank));
+    PetscCallMPI(MPI_Comm_size(comm, &size));
+    const int64_t first = m->rows / 3 * rank / size * 3,
+                  end = rank + 1 < size ? m->rows / 3 * (rank + 1) / size * 3 : m->rows;
+    const int64_t offset = m->row_start[first], entries = m->row_start[end] - offset;
+    const PetscInt rows = (PetscInt)(end - first);
+    PetscCall(PetscMalloc2(rows + 1, &start, entries, &columns));
+    for (int64_t i = 0; i <= rows; i++) start[i] = (PetscInt)(m->row_start[first + i] - offset);
+    for (int64_t k = 0; k < entries; k++) columns[k] = m->column[offset + k];
+    PetscCall(MatCreate(comm, a));
+    PetscCall(MatSetSizes(*a, rows, rows, PETSC_DETERMINE, PETSC_DETERMINE));
+    PetscCall(MatSetType(*a, MATAIJ));
+    PetscCall((size > 1 ? MatMPIAIJSetPreallocationCSR : MatSeqAIJSetPreallocationCSR)(*a, start, columns,
+                                                                                       m->value + offset));
     PetscCall(PetscFree2(start, columns));
-    return 0;
+    if (!symmetric) return 0;
+    PetscCall(MatSetOption(*a, MAT_SPD, PETSC_TRUE));
+    return MatSetOption(*a, MAT_SPD_ETERNAL, PETSC_TRUE);
 }
 
-static PetscErrorCode load(const char *name, MatType type, System *host, System *gpu, bool *symmetric) {
+/* PETSc's own system is on the GPU, or on all ranks. */
+static PetscErrorCode load(const char *name, bool cpu, System *host, System *own, bool *symmetric) {
     HostMatrix m;
     IoError error;
     double *b;
     PetscCheck(matrix_load(name, &m, &error), PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG, "%s", error.text);
     *symmetric = matrix_is_symmetric(&m);
-    PetscCall(to_petsc(&m, &host->a));
-    if (*symmetric) {
-        PetscCall(MatSetOption(host->a, MAT_SPD, PETSC_TRUE));
-        PetscCall(MatSetOption(host->a, MAT_SPD_ETERNAL, PETSC_TRUE));
-    }
-    PetscCall(MatConvert(host->a, type, MAT_INITIAL_MATRIX, &gpu->a));
     PetscCall(PetscMalloc1(m.rows, &b));
     problem_load_vector(m.rows, b);
+    if (PetscGlobalRank == 0) {
+        PetscCall(to_petsc(PETSC_COMM_SELF, &m, *symmetric, &host->a));
+        PetscCall(add_vectors(host, b));
+    }
+    PetscCall(cpu ? to_petsc(PETSC_COMM_WORLD, &m, *symmetric, &own->a)
+                  : MatConvert(host->a, MATSEQAIJCUSPARSE, MAT_INITIAL_MATRIX, &own->a));
+    PetscCall(add_vectors(own, b));
     matrix_free(&m);
-    PetscCall(add_vectors(host, b));
-    PetscCall(add_vectors(gpu, b));
-    PetscCall(PetscFree(b));
+    return PetscFree(b);
+}
+
+/* Leaves the cores to the first rank's threads. */
+static PetscErrorCode sleep_until_all_arrive(void) {
+#if !defined(PETSC_HAVE_MPIUNI)
+    MPI_Request request;
+    PetscCallMPI(MPI_Ibarrier(PETSC_COMM_WORLD, &request));
+    for (int done = 0; !done;) {
+        PetscCallMPI(MPI_Test(&request, &done, MPI_STATUS_IGNORE));
+        if (!done) PetscCall(PetscSleep(0.02));
+    }
+#endif
     return 0;
 }
 
-/* Adds the logarithm of each row's speed-up to `gains`. A wrong solve has none. */
-static PetscErrorCode run_problem(const char *name, MatType type, const bool *wanted, double *gains) {
-    System host, gpu;
+/* A wrong solve has no speed-up. Without `counts`, it only loads kernels, which no row should pay for. */
+static PetscErrorCode run_problem(const char *name, Table *table, bool counts) {
+    System host = {0}, own = {0};
     bool symmetric = false;
     double baseline = NAN;
-    PetscCall(load(name, type, &host, &gpu, &symmetric));
-    for (int k = 0; k < ROWS; k++) {
+    PetscCall(load(name, table->cpu, &host, &own, &symmetric));
+    for (int k = 0; k < table->count; k++) {
+        const Row *row = table->rows + k;
+        const System *s = row->from_host ? &host : &own;
         Timing t = {0};
-        if (!wanted[k]) continue;
-        PetscCall(
-            measure(rows[k].from_host ? &host : &gpu, symmetric ? rows[k].symmetric : rows[k].general, &t));
+        if (s->a) PetscCall(measure(s, symmetric ? row->symmetric : row->general, &t));
+        PetscCall(sleep_until_all_arrive());
+        if (!counts) continue;
         const double total = t.residual < 2e-8 ? t.setup + t.solve : NAN;
-        if (k == 0) baseline = total;
-        gains[k] += log(baseline / total);
-        printf("%-18s %-10s %10d %10.1f %10.1f %9.1e %8.2f\n", name, rows[k].name, (int)t.iterations,
-               1e3 * t.setup, 1e3 * t.solve, t.residual, baseline / total);
-        fflush(stdout);
+        if (!strcmp(row->name, "petsc")) baseline = total;
+        table->gains[k] += log(baseline / total);
+        PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%-18s %-10s %10d %10.1f %10.1f %9.1e %8.2f\n", name,
+                              row->name, (int)t.iterations, 1e3 * t.setup, 1e3 * t.solve, t.residual,
+                              baseline / total));
     }
     PetscCall(system_destroy(&host));
-    return system_destroy(&gpu);
+    return system_destroy(&own);
 }
 
-/* Loads the libraries' kernels, which no row should pay for. */
-static PetscErrorCode warm_up(const char *name, MatType type) {
-    System host, gpu;
-    Timing t;
-    bool symmetric = false;
-    PetscCall(load(name, type, &host, &gpu, &symmetric));
-    for (int k = 0; k < ROWS; k++)
-        PetscCall(time_once(&gpu, symmetric ? rows[k].symmetric : rows[k].general, &t));
-    PetscCall(system_destroy(&host));
-    return system_destroy(&gpu);
-}
-
-static PetscErrorCode choose_rows(bool *wanted) {
-    char *names[ROWS];
-    PetscInt count = ROWS;
+static PetscErrorCode choose_rows(Table *table) {
+    const Row *rows = table->cpu ? cpu_rows : gpu_rows;
+    const int all = table->cpu ? sizeof cpu_rows / sizeof *cpu_rows : MOST_ROWS;
+    char *names[MOST_ROWS];
+    PetscInt count = MOST_ROWS;
     PetscBool given;
     PetscCall(PetscOptionsGetStringArray(NULL, NULL, "-rows", names, &count, &given));
-    for (int k = 0; k < ROWS; k++) wanted[k] = !given;
-    for (PetscInt n = 0; given && n < count; n++) {
-        int k = 0;
-        while (k < ROWS && strcmp(rows[k].name, names[n]) != 0) k++;
-        PetscCheck(k < ROWS, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG, "There is no row %s", names[n]);
-        wanted[k] = true;
-        PetscCall(PetscFree(names[n]));
+    table->count = given ? (int)count : all;
+    for (int n = 0; n < table->count; n++) {
+        int k = given ? 0 : n;
+        while (given && k < all && strcmp(rows[k].name, names[n]) != 0) k++;
+        PetscCheck(k < all, PETSC_COMM_SELF, PETSC_ERR_ARG_WRONG, "There is no row %s", names[n]);
+        table->rows[n] = rows[k];
+        if (given) PetscCall(PetscFree(names[n]));
     }
     return 0;
 }
 
 int main(int argc, char **argv) {
-    char type[64] = MATSEQAIJCUSPARSE, *rest;
-    char problems[4096] =
-        "diffusion3d:200,elasticity3d:80,convection3d:160,tetrahedra3d:128,diffusion2d:2000";
-    bool wanted[ROWS];
-    double gains[ROWS] = {0};
+    char problems[4096], *rest;
+    PetscBool cpu = PETSC_FALSE;
     int count = 0;
     PetscCall(PetscInitialize(&argc, &argv, NULL, NULL));
     PetscCall(KryspRegister());
-    PetscCall(PetscOptionsGetString(NULL, NULL, "-mat_type", type, sizeof type, NULL));
+    PetscCall(PetscOptionsGetBool(NULL, NULL, "-cpu", &cpu, NULL));
+    PetscCheck(cpu || PetscGlobalSize == 1, PETSC_COMM_WORLD, PETSC_ERR_SUP, "Several ranks need -cpu");
+    if (cpu) omp_set_num_threads(PetscGlobalSize);
+    snprintf(problems, sizeof problems, "%s",
+             cpu ? "diffusion3d:100,elasticity3d:40,convection3d:80,tetrahedra3d:64,diffusion2d:500"
+                 : "diffusion3d:200,elasticity3d:80,convection3d:160,tetrahedra3d:128,diffusion2d:2000");
     PetscCall(PetscOptionsGetString(NULL, NULL, "-problems", problems, sizeof problems, NULL));
-    PetscCall(choose_rows(wanted));
-    PetscCall(warm_up("diffusion3d:30", type));
-    PetscCall(warm_up("convection3d:30", type));
-    printf("%-18s %-10s %10s %10s %10s %9s %8s\n", "problem", "row", "iterations", "set-up ms", "solve ms",
-           "residual", "speed-up");
+    Table table = {.cpu = cpu};
+    PetscCall(choose_rows(&table));
+    PetscCall(run_problem("diffusion3d:30", &table, false));
+    PetscCall(run_problem("convection3d:30", &table, false));
+    PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%-18s %-10s %10s %10s %10s %9s %8s\n", "problem", "row",
+                          "iterations", "set-up ms", "solve ms", "residual", "speed-up"));
     for (char *name = strtok_r(problems, ",", &rest); name; name = strtok_r(NULL, ",", &rest), count++)
-        PetscCall(run_problem(name, type, wanted, gains));
-    for (int k = 1; k < ROWS; k++)
-        if (wanted[0] && wanted[k])
-            printf("%-18s %-10s %51.2f\n", "geometric mean", rows[k].name, exp(gains[k] / count));
+        PetscCall(run_problem(name, &table, true));
+    for (int k = 1; k < table.count; k++)
+        PetscCall(PetscPrintf(PETSC_COMM_WORLD, "%-18s %-10s %51.2f\n", "geometric mean", table.rows[k].name,
+                              exp(table.gains[k] / count)));
     PetscCall(PetscFinalize());
     return 0;
 }
