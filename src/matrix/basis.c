@@ -1,5 +1,6 @@
 /* The basis on the CPU: a strip of w stays in cache while the vectors stream past it. */
 #include "basis.h"
+#include "quad.h"
 
 enum { STRIP = 1024, LANES = 8, PARTS = 64, PAIRS_A_PASS = 32 };
 
@@ -14,22 +15,31 @@ KERNEL double stored(const Basis *basis, bool single, int l, Offset i) {
                   : ((const double *)basis->vectors)[l * basis->stride + i];
 }
 
+/* The same place of the strip that is read next. Strips are too short for the processor to foresee. */
+KERNEL void prefetch_next(const Basis *basis, bool single, int l, int last, Offset i) {
+    const Offset next = l < last ? (l + 1) * basis->stride : STRIP;
+    prefetch(basis->vectors, (next + i) * value_bytes(single), 1);
+}
+
 /* Elements [first, end) of all columns. Lane i % 8 belongs to one column, and the lanes vectorise. */
 KERNEL void project_strip(const Basis *basis, bool single, int l, int last, const double *w, Offset first,
                           Offset end, double (*sum)[LANES]) {
-    double along[LANES] = {0}, overlap[LANES] = {0};
+    Quad along[2] = {{0}}, overlap[2] = {{0}};
+    const Offset own = l * basis->stride, newest = last * basis->stride;
     Offset i = first;
-    for (; i + LANES <= end; i += LANES)
-#pragma omp simd
-        for (int k = 0; k < LANES; k++) {
-            const double u = stored(basis, single, l, i + k);
-            along[k] += u * w[i + k], overlap[k] += u * stored(basis, single, last, i + k);
+    for (; i + LANES <= end; i += LANES) {
+        prefetch_next(basis, single, l, last, i);
+        for (Offset q = 0; q < 2; q++) {
+            const Quad u = QUAD_AT(single, basis->vectors, own + i + 4 * q);
+            along[q] += u * QUAD(w + i + 4 * q);
+            overlap[q] += u * QUAD_AT(single, basis->vectors, newest + i + 4 * q);
         }
+    }
     for (int k = 0; k < LANES; k++) {
         const bool left = i + k < end;
         const double u = left ? stored(basis, single, l, i + k) : 0;
-        sum[0][k] += along[k] + (left ? u * w[i + k] : 0);
-        sum[1][k] += overlap[k] + (left ? u * stored(basis, single, last, i + k) : 0);
+        sum[0][k] += along[k / 4][k % 4] + (left ? u * w[i + k] : 0);
+        sum[1][k] += overlap[k / 4][k % 4] + (left ? u * stored(basis, single, last, i + k) : 0);
     }
 }
 
@@ -79,20 +89,30 @@ void basis_project(const Basis *basis, const Batch *batch, Projection *p, const 
 /* `length` elements from `first`, `step` apart. Returns the sum of their squares. */
 KERNEL double combine_strip(const Basis *basis, bool single, const Projection *p, const double *w,
                             double *out, bool append, Offset first, Offset length, Offset step) {
-    double sum[STRIP], square = 0;
+    double sum[STRIP + 4];
     for (Offset k = 0; k < length; k++) sum[k] = w ? p->scale * w[first + k * step] : 0;
-    for (int l = 0; l < p->size; l++)
-        for (Offset k = 0; k < length; k++)
-            sum[k] += p->coefficient[l] * stored(basis, single, l, first + k * step);
-    for (Offset k = 0; k < length; k++) {
-        const double value = basis_append(*basis, single, p->size, first + k * step, sum[k], append);
-        out[first + k * step] = value, square += value * value;
+    for (int l = 0; l < p->size; l++) {
+        const double coefficient = p->coefficient[l];
+        Offset k = 0;
+        for (; step == 1 && k + LANES <= length; k += LANES) {
+            prefetch_next(basis, single, l, p->size - 1, first + k);
+            for (Offset at = k; at < k + LANES; at += 4)
+                QUAD(sum + at) +=
+                    coefficient * QUAD_AT(single, basis->vectors, l * basis->stride + first + at);
+        }
+        for (; k < length; k++) sum[k] += coefficient * stored(basis, single, l, first + k * step);
     }
-    return square;
+    for (Offset k = 0; k < length; k++)
+        out[first + k * step] = sum[k] =
+            basis_append(*basis, single, p->size, first + k * step, sum[k], append);
+    Quad square = {0};
+    QUAD(sum + length) = square;
+    for (Offset k = 0; k < length; k += 4) square += QUAD(sum + k) * QUAD(sum + k);
+    return quad_total(&square);
 }
 
-CPU_VECTORISED static double combine_part(const Basis *basis, const Projection *p, const double *w,
-                                          double *out, bool append, Offset first, Offset end, Offset step) {
+KERNEL double combine_strips(const Basis *basis, const Projection *p, const double *w, double *out,
+                             bool append, Offset first, Offset end, Offset step) {
     double square = 0;
     for (; first < end; first += STRIP * step) {
         const Offset length = MIN(STRIP, divide_up(end - first, step));
@@ -100,6 +120,12 @@ CPU_VECTORISED static double combine_part(const Basis *basis, const Projection *
                             : combine_strip(basis, false, p, w, out, append, first, length, step);
     }
     return square;
+}
+
+CPU_VECTORISED static double combine_part(const Basis *basis, const Projection *p, const double *w,
+                                          double *out, bool append, Offset first, Offset end, Offset step) {
+    return step == 1 ? combine_strips(basis, p, w, out, append, first, end, 1)
+                     : combine_strips(basis, p, w, out, append, first, end, step);
 }
 
 void basis_combine(const Basis *basis, const Batch *batch, Projection *p, const double *w, double *out,

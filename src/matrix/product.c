@@ -1,52 +1,89 @@
-/* The sliced product on the CPU. A step's slots make one vectorised loop. */
+/* The sliced product on the CPU, four slots at a time. Padding makes every step whole quads.
+ * A slice is too short for the processor to foresee the next, so each asks for the data of a later one. */
 #include "block.h"
+#include "quad.h"
 #include "sliced.h"
 
-enum { SLICES_A_PART = 32, PARALLEL_PARTS = 4 };
+enum { SLICES_A_PART = 32, PARALLEL_PARTS = 4, QUADS = SLOTS / 4, SCALAR_SLICES_AHEAD = 6 };
 
-KERNEL double value_at(bool single, const void *values, Offset at) {
-    return single ? ((const float *)values)[at] : ((const double *)values)[at];
+typedef enum { FOLLOWING, DISTANCES, WHOLE } Columns;
+
+KERNEL Columns columns_of(Slice s) {
+    return s.note[NOTE_WHOLE] ? WHOLE : s.note[NOTE_IRREGULAR] ? DISTANCES : FOLLOWING;
 }
 
-/* sum[r][slot] = the slot's share of row r of M x. */
-KERNEL void multiply_slots(int b, bool single, int log2_width, const Sliced *m, Slice s, const double *x,
-                           double (*restrict sum)[SLOTS]) {
-    const int slots = slice_slots(s), log2_grain = m->packing.log2_grain;
-    const Offset stride = slice_stride(s, log2_grain);
-    const Index *columns = m->column + slice_first_entry(s, log2_grain);
-    for (int r = 0; r < b; r++) memset(sum[r], 0, sizeof sum[r]);
+/* sum[r] += the slots' shares of row r of M x. It prefetches the values that lie `ahead` entries on. */
+KERNEL void multiply_slots(int b, bool single, Columns kind, int log2_width, const Sliced *m, Slice s,
+                           const double *x, Offset ahead, Quad (*restrict sum)[QUADS]) {
+    const Offset stride = slice_stride(s, m->packing.log2_grain), quads = divide_up(slice_slots(s), 4),
+                 first = slice_first_entry(s, m->packing.log2_grain),
+                 entry_bytes = value_bytes(single) * b * b;
+    const Index *columns = m->column + first, *bases = m->base + s.first;
+    const void *values = m->value;
     for (Offset step = 0; step < s.steps; step++) {
-        const Offset base = m->base[s.first + step], first = slice_value_at(s, log2_grain, b * b, step, 0);
-// NOLINTBEGIN(bugprone-macro-parentheses): it is a statement
-#define MULTIPLY_STEP(column)                                                                                \
-    for (int slot = 0; slot < slots; slot++)                                                                 \
-        for (int r = 0; r < b; r++)                                                                          \
-            for (int k = 0; k < b; k++)                                                                      \
-    sum[r][slot] += value_at(single, m->value, first + (r * b + k) * stride + slot) *                        \
-                    x[element_of(b, column, k, log2_width, 0)]
-        // NOLINTEND(bugprone-macro-parentheses)
-        if (s.note[NOTE_WHOLE])
-            MULTIPLY_STEP(columns[step * stride + slot]);
-        else if (s.note[NOTE_IRREGULAR])
-            MULTIPLY_STEP(base + ((const Distance *)columns)[step * stride + slot]);
-        else
-            MULTIPLY_STEP(base + slot);
-#undef MULTIPLY_STEP
+        const double *near = x + (kind == WHOLE ? 0 : element_of(b, bases[step], 0, log2_width, 0));
+        for (Offset q = 0; q < quads; q++) {
+            const Offset at = step * stride + 4 * q;
+            prefetch(values, (first + at + ahead) * entry_bytes, 4 * entry_bytes);
+            const double *node[4];
+            for (int j = 0; j < 4; j++) {
+                const Offset column = kind == WHOLE       ? columns[at + j]
+                                      : kind == DISTANCES ? ((const Distance *)columns)[at + j]
+                                                          : 4 * q + j;
+                node[j] = near + column * b * (1 << log2_width);
+            }
+            for (int k = 0; k < b; k++) {
+                const Offset i = (Offset)k << log2_width;
+                const Quad from = {node[0][i], node[1][i], node[2][i], node[3][i]};
+                for (int r = 0; r < b; r++)
+                    sum[r][q] += QUAD_AT(single, values,
+                                         (first + step * stride) * b * b + (r * b + k) * stride + 4 * q) *
+                                 from;
+            }
+        }
     }
 }
 
-KERNEL void multiply_slice(int b, int log2_width, const Sliced *m, Slice s, const Product *p, int column,
-                           const double *with, double *dots) {
-    double sum[MAX_BLOCK][SLOTS], product = 0, square = 0;
-    if (m->single)
-        multiply_slots(b, true, log2_width, m, s, p->x + column, sum);
+KERNEL void multiply_values(int b, bool single, int log2_width, const Sliced *m, Slice s, const double *x,
+                            Offset ahead, Quad (*restrict sum)[QUADS]) {
+    if (columns_of(s) == WHOLE)
+        multiply_slots(b, single, WHOLE, log2_width, m, s, x, ahead, sum);
+    else if (columns_of(s) == DISTANCES)
+        multiply_slots(b, single, DISTANCES, log2_width, m, s, x, ahead, sum);
     else
-        multiply_slots(b, false, log2_width, m, s, p->x + column, sum);
+        multiply_slots(b, single, FOLLOWING, log2_width, m, s, x, ahead, sum);
+}
+
+/* terms_total for four scalar rows of a lone column, from row i. */
+KERNEL void finish_quad(const Product *p, Offset i, const Quad *sum, const double *with, Quad *dots) {
+    Quad added = {0};
+    if (p->add) added = QUAD(p->add + i);
+    if (p->add_blocks) added *= QUAD(p->add_blocks + i);
+    added *= p->beta;
+    if (p->also) added += p->gamma * QUAD(p->also + i);
+    const Quad y = p->alpha * *sum + added;
+    QUAD(p->y + i) = y;
+    if (with) dots[0] += QUAD(with + i) * y, dots[1] += y * y;
+}
+
+KERNEL void multiply_slice(int b, int log2_width, const Sliced *m, Slice s, const Product *p, int column,
+                           Offset ahead, const double *with, Quad *dots) {
+    Quad quads[MAX_BLOCK][QUADS], own[2] = {{0}, {0}};
+    for (int r = 0; r < b; r++)
+        for (int q = 0; q < QUADS; q++) quads[r][q] = own[0];
+    if (m->single)
+        multiply_values(b, true, log2_width, m, s, p->x + column, ahead, quads);
+    else
+        multiply_values(b, false, log2_width, m, s, p->x + column, ahead, quads);
+    double(*sum)[SLOTS] = (double(*)[SLOTS])quads, product = 0, square = 0;
     for (int slots = slice_slots(s); slots > s.rows; slots /= 2)
         for (int r = 0; r < b; r++)
             for (Offset slot = 0; slot < slots / 2; slot++)
                 sum[r][slot] = sum[r][2 * slot] + sum[r][2 * slot + 1];
-    for (Offset row = 0; row < s.rows; row++) {
+    Offset row = 0;
+    for (; b == 1 && log2_width == 0 && row + 4 <= s.rows; row += 4)
+        finish_quad(p, s.first_row + row, quads[0] + row / 4, with, own);
+    for (; row < s.rows; row++) {
         Terms terms;
         terms_read(b, p, s.first_row + row, log2_width, column, &terms);
         for (int r = 0; r < b; r++) {
@@ -56,24 +93,46 @@ KERNEL void multiply_slice(int b, int log2_width, const Sliced *m, Slice s, cons
             if (with) product += with[i] * y, square += y * y;
         }
     }
-    dots[0] += product, dots[1] += square;
+    dots[0] += own[0] + (Quad){product}, dots[1] += own[1] + (Quad){square};
+}
+
+/* All but its values, and x, which is mostly in cache. */
+KERNEL void prefetch_slice(const Sliced *m, Slice s, const Product *p, const double *with, int log2_width) {
+    const Offset row_bytes = (Offset)sizeof(double) * m->block << log2_width, first = s.first_row * row_bytes,
+                 bytes = s.rows * row_bytes;
+    const Offset entries = (Offset)s.steps * slice_stride(s, m->packing.log2_grain),
+                 column_bytes = columns_of(s) == WHOLE ? sizeof(Index) : sizeof(Distance);
+    prefetch(m->base + s.first, 0, 1);
+    if (columns_of(s) != FOLLOWING)
+        prefetch(m->column + slice_first_entry(s, m->packing.log2_grain), 0, entries * column_bytes);
+    prefetch(p->y, first, bytes);
+    if (p->add && p->add != p->y) prefetch(p->add, first, bytes);
+    if (p->add_blocks)
+        prefetch(p->add_blocks, (first >> log2_width) * m->block, (bytes >> log2_width) * m->block);
+    if (with) prefetch(with, first, bytes);
 }
 
 /* `count` slices from `first`, in steps of `direction`, with the dots going to the sums of `part`. */
 CPU_VECTORISED static void multiply_slices(const Sliced *m, const Batch *batch, Product p, const double *with,
                                            Offset first, Offset count, int direction, int part) {
-    double dots[MAX_WIDTH][MAX_SUMS] = {{0}};
-    const int log2_width = batch->log2_width;
-    for (Offset k = 0; k < count; k++)
+    Quad dots[MAX_WIDTH][2] = {{{0}}};
+    const int log2_width = batch->log2_width, reach = direction * (m->block == 1 ? SCALAR_SLICES_AHEAD : 1);
+    for (Offset k = first; k != first + count * direction; k += direction) {
+        const Slice s = m->slice[k], later = m->slice[MAX(0, MIN(k + reach, m->slices - 1))];
+        const Offset ahead =
+            slice_first_entry(later, m->packing.log2_grain) - slice_first_entry(s, m->packing.log2_grain);
+        prefetch_slice(m, later, &p, with, log2_width);
         for (int column = 0; column < 1 << log2_width; column++) {
-            const Slice s = m->slice[first + k * direction];
             if (batch_halted(*batch, column)) continue;
             if (log2_width == 0)
-                WITH_BLOCK(m->block, multiply_slice, 0, m, s, &p, 0, with, dots[0]);
+                WITH_BLOCK(m->block, multiply_slice, 0, m, s, &p, 0, ahead, with, dots[0]);
             else
-                WITH_BLOCK(m->block, multiply_slice, log2_width, m, s, &p, column, with, dots[column]);
+                WITH_BLOCK(m->block, multiply_slice, log2_width, m, s, &p, column, ahead, with, dots[column]);
         }
-    memcpy(cpu_part_sums(batch, part, 0), dots, sizeof dots[0] << log2_width);
+    }
+    cpu_part_clear(batch, part);
+    for (int column = 0; column < 1 << log2_width; column++)
+        for (int k = 0; k < 2; k++) cpu_part_sums(batch, part, column)[k] = quad_total(dots[column] + k);
 }
 
 void sliced_product_range(const Sliced *m, const Batch *batch, const Product *p, const Dots *dots,
