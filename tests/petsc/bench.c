@@ -25,6 +25,7 @@ typedef struct {
 #define KSP_ILU "-ksp_type krysp -ksp_krysp_type bicgstab " PC_ILU
 
 #define TEXTBOOK " -pc_krysp_device cpu -pc_krysp_ordering natural"
+#define COLOURED " -pc_krysp_device cpu -pc_krysp_ordering color"
 
 /* The first of a table is the one that the others are compared with. */
 static const Row gpu_rows[] = {
@@ -42,6 +43,8 @@ static const Row cpu_rows[] = {
     {"petsc", false, "-ksp_type cg -pc_type bjacobi -sub_pc_type icc",
      "-ksp_type gmres -pc_type bjacobi -sub_pc_type ilu"},
     {"ksp", true, KSP_IC TEXTBOOK, "-ksp_type krysp -ksp_krysp_type gmres " PC_ILU TEXTBOOK},
+    {"ksp-color", true, KSP_IC COLOURED, "-ksp_type krysp -ksp_krysp_type gmres " PC_ILU COLOURED},
+    {"pc", false, "-ksp_type cg " PC_IC TEXTBOOK, "-ksp_type gmres " PC_ILU TEXTBOOK},
 };
 
 typedef struct {
@@ -191,6 +194,7 @@ static PetscErrorCode run_problem(const char *name, Table *table, bool counts) {
         const Row *row = table->rows + k;
         const System *s = row->from_host ? &host : &own;
         Timing t = {0};
+        if (table->cpu) omp_set_num_threads(row->from_host ? PetscGlobalSize : 1);
         if (s->a) PetscCall(measure(s, symmetric ? row->symmetric : row->general, &t));
         PetscCall(sleep_until_all_arrive());
         if (!counts) continue;
@@ -231,7 +235,6 @@ int main(int argc, char **argv) {
     PetscCall(KryspRegister());
     PetscCall(PetscOptionsGetBool(NULL, NULL, "-cpu", &cpu, NULL));
     PetscCheck(cpu || PetscGlobalSize == 1, PETSC_COMM_WORLD, PETSC_ERR_SUP, "Several ranks need -cpu");
-    if (cpu) omp_set_num_threads(PetscGlobalSize);
     snprintf(problems, sizeof problems, "%s",
              cpu ? "diffusion3d:100,elasticity3d:40,convection3d:80,tetrahedra3d:64,diffusion2d:500"
                  : "diffusion3d:200,elasticity3d:80,convection3d:160,tetrahedra3d:128,diffusion2d:2000");
