@@ -263,8 +263,8 @@ FactorPattern fsai_search(Arena *arena, const Scaled *a, bool symmetric_pattern,
     Arena *passing = arena_nested(arena);
     Searching job = {*a, search, .chosen = DEVICE_NEW(passing, Index, (Offset)nodes * search.row_nodes),
                      .length = p.start};
-    for (int side = 0; side < a->sides; side++)
-        job.links[side] = find_links(passing, a, side, symmetric_pattern, search);
+    job.links[0] = find_links(passing, a, 0, symmetric_pattern, search);
+    job.links[1] = a->sides == 2 ? find_links(passing, a, 1, symmetric_pattern, search) : job.links[0];
     choose_nodes(device, &job, degree);
 
     /* The longest row's length lies behind the total, so that one fetch brings both. */
