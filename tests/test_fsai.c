@@ -1,5 +1,6 @@
 /* FSAI as a preconditioner: its operators, new values, and matrices that break the theory. */
 #include "test_fsai.h"
+#include "support.h"
 
 typedef struct {
     PreconditionerOptions options;
@@ -45,7 +46,8 @@ static Square dense_of(FsaiRig *rig, const Operator *op) {
         device_copy(&rig->device, x, host, bytes);
         apply(op, &batch, x, y, NULL);
         device_fetch(&rig->device, host, y, bytes);
-        EACH(i, m.n) EACH(c, MIN(MAX_WIDTH, m.n - first)) AT(m, i, first + c) = host[i * MAX_WIDTH + c];
+        EACH(i, m.n)
+            EACH(c, MIN(MAX_WIDTH, m.n - first)) AT(m, i, first + c) = host[i * MAX_WIDTH + c];
     }
     return m;
 }
@@ -63,7 +65,8 @@ static Square rescaled(FsaiRig *rig, Square a, double decades) {
 
 DEVICE_TEST(fsai_on_a_full_pattern_is_the_inverse) {
     OPEN_RIG(rig, device);
-    for (int b = 1; b <= MAX_BLOCK; b++) EACH(variant, 8) {
+    for (int b = 1; b <= MAX_BLOCK; b++)
+        EACH(variant, 8) {
             const bool symmetric = variant & 1, by_diagonal = variant & 2;
             const int nodes = MOST_ROW_ENTRIES / b;
             Built *built = unbuilt(rig, variant & 4 ? FSAI_ADAPTIVE : FSAI_STATIC, 1000);
@@ -121,14 +124,16 @@ DEVICE_TEST(fsai_keeps_its_pattern_for_new_values) {
     Built *built = unbuilt(rig, FSAI_ADAPTIVE, 4);
     build(rig, built, a, true);
     const Square before = dense_of(rig, root_of(built));
-    EACH(i, a.n) EACH(j, i) AT(a, j, i) = AT(a, i, j) *= rig_random(rig);
+    EACH(i, a.n)
+        EACH(j, i) AT(a, j, i) = AT(a, i, j) *= rig_random(rig);
     const Square laid = build(rig, built, a, true), after = dense_of(rig, root_of(built));
     check_unit_diagonal(rig, after, laid, 1e-13);
     EACH(k, a.n * a.n) CHECK(after.value[k] == 0 || before.value[k] != 0);
     CHECK(square_distance(before, after) > 0.1);
 
     /* The new values need not be symmetric. */
-    EACH(i, a.n) EACH(j, i) AT(a, i, j) /= 2;
+    EACH(i, a.n)
+        EACH(j, i) AT(a, i, j) /= 2;
     build(rig, built, a, true);
     const Square m = dense_of(rig, built->m->inverse),
                  transposed = dense_of(rig, built->m->inverse->transposed);
@@ -174,37 +179,52 @@ static double faulty_value(Fault fault, int i, int j, double value) {
 
 DEVICE_TEST(fsai_stays_finite_and_invertible_on_singular_systems) {
     OPEN_RIG(rig, device);
-    for (int b = 1; b <= MAX_BLOCK; b++) EACH(fault, FAULTS) EACH(variant, 4) {
-            const bool symmetric = variant & 1;
-            const Square a = square_random(rig, 12, b, 12, symmetric);
-            EACH(i, a.n)
-            EACH(j, a.n) AT(a, i, j) = faulty_value(fault, i, j, AT(a, i, j)) * (symmetric ? 1 : 1 + j);
-            Built *built = unbuilt(rig, variant & 2 ? FSAI_ADAPTIVE : FSAI_STATIC, AUTOMATIC);
-            build(rig, built, a, true);
-            const Square m = dense_of(rig, built->m->inverse);
-            EACH(k, a.n * a.n)
-            EXPECT(isfinite(m.value[k]), "fault %d, variant %d, block %d", fault, variant, b);
-            if (fault == RANK_ONE || symmetric) CHECK(built->m->notes.repaired_pivots > 0);
-            if (!symmetric) continue;
-            const Square g = dense_of(rig, root_of(built));
-            EACH(i, a.n) CHECK(AT(g, i, i) > 0);
-        }
+    for (int b = 1; b <= MAX_BLOCK; b++)
+        EACH(fault, FAULTS)
+            EACH(variant, 4) {
+                const bool symmetric = variant & 1;
+                const Square a = square_random(rig, 12, b, 12, symmetric);
+                EACH(i, a.n)
+                    EACH(j, a.n)
+                        AT(a, i, j) = faulty_value(fault, i, j, AT(a, i, j)) * (symmetric ? 1 : 1 + j);
+                Built *built = unbuilt(rig, variant & 2 ? FSAI_ADAPTIVE : FSAI_STATIC, AUTOMATIC);
+                build(rig, built, a, true);
+                const Square m = dense_of(rig, built->m->inverse);
+                EACH(k, a.n * a.n)
+                    EXPECT(isfinite(m.value[k]), "fault %d, variant %d, block %d", fault, variant, b);
+                if (fault == RANK_ONE || symmetric) CHECK(built->m->notes.repaired_pivots > 0);
+                if (!symmetric) continue;
+                const Square g = dense_of(rig, root_of(built));
+                EACH(i, a.n) CHECK(AT(g, i, i) > 0);
+            }
     rig_close(rig);
 }
 
-/* The square of an arrow whose first row is full is a full matrix. */
-DEVICE_TEST(fsai_memory_grows_linearly_beside_a_dense_row) {
-    size_t peak[2];
-    EACH(doubled, 2) {
-        OPEN_RIG(rig, device);
-        const Square a = square_identity(rig, 300 << doubled);
-        EACH(j, a.n - 1) AT(a, 0, j + 1) = AT(a, j + 1, 0) = rig_random(rig) / a.n;
-        Built *built = unbuilt(rig, FSAI_STATIC, 8);
-        built->options.fsai_power = 3;
-        const size_t before = rig->device.peak_bytes;
-        build(rig, built, a, true);
-        peak[doubled] = rig->device.peak_bytes - before;
-        rig_close(rig);
+/* The square of an arrow is a full matrix. */
+DEVICE_TEST(fsai_memory_stays_low_beside_a_dense_row) {
+    enum { N = 12000 };
+    double peak[2];
+    EACH(hub, 2) {
+        const HostMatrix a = chain_matrix(N, hub ? N / 2 : -1);
+        krysp_solver *solver = solver_with(device, &a, "--pc fsai --fsai-power 3");
+        SUCCEEDS(solver, krysp_setup(solver));
+        peak[hub] = (double)krysp_get_report(solver)->peak_bytes;
     }
-    CHECK(peak[1] < 2.2 * peak[0]);
+    EXPECT(peak[1] < 2.5 * peak[0], "%g bytes against %g", peak[1], peak[0]);
+}
+
+/* The last row's one strong entry lies among thousands of weak ones. */
+DEVICE_TEST(fsai_finds_the_strong_entry_of_a_very_long_row) {
+    enum { N = 9000, STRONG = 7777 };
+    HostMatrix a = matrix_begin(N, 3LL * N);
+    EACH(i, N - 1) matrix_append(&a, i, i, 1), matrix_append(&a, i, N - 1, i == STRONG ? 0.6 : 1e-9);
+    EACH(j, N) matrix_append(&a, N - 1, j, j == N - 1 ? 1 : j == STRONG ? 0.6 : 1e-9);
+    double *r = zero_vector(N), *z = zero_vector(N);
+    r[N - 1] = 1;
+    EACH(adaptive, 2) {
+        krysp_solver *solver = solver_with(device, &a, "--pc fsai --fsai-entries 2 --fsai-kind %s",
+                                           adaptive ? "adaptive" : "static");
+        SUCCEEDS(solver, krysp_precondition(solver, KRYSP_INVERSE, 1, r, z));
+        CHECK(fabs(z[STRONG] + 0.6 / (1 - 0.36)) < 1e-6);
+    }
 }

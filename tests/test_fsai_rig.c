@@ -38,13 +38,16 @@ Square square_identity(FsaiRig *rig, int n) {
 
 Square square_product(FsaiRig *rig, Square x, Square y) {
     const Square m = square_new(rig, x.n, x.block);
-    EACH(i, m.n) EACH(k, m.n) EACH(j, m.n) AT(m, i, j) += AT(x, i, k) * AT(y, k, j);
+    EACH(i, m.n)
+        EACH(k, m.n)
+            EACH(j, m.n) AT(m, i, j) += AT(x, i, k) * AT(y, k, j);
     return m;
 }
 
 Square square_transpose(FsaiRig *rig, Square x) {
     const Square m = square_new(rig, x.n, x.block);
-    EACH(i, m.n) EACH(j, m.n) AT(m, i, j) = AT(x, j, i);
+    EACH(i, m.n)
+        EACH(j, m.n) AT(m, i, j) = AT(x, j, i);
     return m;
 }
 
@@ -57,23 +60,28 @@ double square_distance(Square x, Square y) {
 double square_block_size(Square m, int i, int j) {
     const int b = m.block;
     double sum = 0;
-    EACH(r, b) EACH(c, b) sum += pow(AT(m, i * b + r, j * b + c), 2);
+    EACH(r, b)
+        EACH(c, b) sum += pow(AT(m, i * b + r, j * b + c), 2);
     return sqrt(sum / b);
 }
 
 Square square_random(FsaiRig *rig, int nodes, int block, int degree, bool symmetric) {
     const Square m = square_new(rig, nodes * block, block);
-    EACH(i, nodes) EACH(j, nodes) {
-        if (i != j && fabs(rig_random(rig)) * nodes > degree) continue;
-        EACH(r, block) EACH(c, block) AT(m, i * block + r, j * block + c) = rig_random(rig);
-    }
+    EACH(i, nodes)
+        EACH(j, nodes) {
+            if (i != j && fabs(rig_random(rig)) * nodes > degree) continue;
+            EACH(r, block)
+                EACH(c, block) AT(m, i * block + r, j * block + c) = rig_random(rig);
+        }
     double *root = HOST_NEW(&rig->arena, double, m.n);
-    EACH(i, m.n) EACH(j, i) AT(m, j, i) = symmetric ? AT(m, i, j) : AT(m, j, i);
+    EACH(i, m.n)
+        EACH(j, i) AT(m, j, i) = symmetric ? AT(m, i, j) : AT(m, j, i);
     EACH(i, m.n) {
         EACH(j, m.n) root[i] += fabs(AT(m, i, j)) + fabs(AT(m, j, i));
         root[i] = sqrt(root[i] / 2);
     }
-    EACH(i, m.n) EACH(j, m.n) AT(m, i, j) = i == j ? 1 : AT(m, i, j) / (root[i] * root[j]);
+    EACH(i, m.n)
+        EACH(j, m.n) AT(m, i, j) = i == j ? 1 : AT(m, i, j) / (root[i] * root[j]);
     return m;
 }
 
@@ -98,8 +106,8 @@ Matrix square_upload(FsaiRig *rig, Square m, int block) {
         EACH(j, nodes) {
             bool stored = i == j;
             EACH(k, block * block)
-            stored |= (value[entries * block * block + k] =
-                           AT(m, i * block + k / block, j * block + k % block)) != 0;
+                stored |= (value[entries * block * block + k] =
+                               AT(m, i * block + k / block, j * block + k % block)) != 0;
             if (stored) column[entries++] = j;
         }
         start[i + 1] = entries;
@@ -119,11 +127,12 @@ Square square_download(FsaiRig *rig, Matrix m) {
     const Index *column = download(rig, m.pattern.column, m.pattern.entries, sizeof *column);
     const double *value = download(rig, m.value, matrix_values(&m), sizeof *value);
     const Square dense = square_new(rig, m.pattern.rows * b, b);
-    EACH(i, m.pattern.rows) for (Offset e = start[i]; e < start[i + 1]; e++) {
-        CHECK(e == start[i] || column[e - 1] < column[e]);
-        /* An entry that is stored shows in the dense copy, even if it is 0. */
-        EACH(k, b * b) AT(dense, i * b + k / b, column[e] * b + k % b) = value[e * b * b + k] + 1e-100;
-    }
+    EACH(i, m.pattern.rows)
+        for (Offset e = start[i]; e < start[i + 1]; e++) {
+            CHECK(e == start[i] || column[e - 1] < column[e]);
+            /* An entry that is stored shows in the dense copy, even if it is 0. */
+            EACH(k, b * b) AT(dense, i * b + k / b, column[e] * b + k % b) = value[e * b * b + k] + 1e-100;
+        }
     return dense;
 }
 

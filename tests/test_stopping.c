@@ -159,6 +159,19 @@ DEVICE_TEST(a_residual_that_rounds_to_zero_is_no_success) {
     CHECK(krysp_solve(solver, b, x) == KRYSP_NOT_CONVERGED && krysp_get_report(solver)->residual == 0.25);
 }
 
+/* A plain sum that has reached 1 loses every later term, and the residual with them. */
+DEVICE_TEST(a_long_row_loses_nothing_from_the_residual) {
+    enum { N = 20000 };
+    HostMatrix a = matrix_begin(N, 2LL * N);
+    double *x = zero_vector(N), *b = zero_vector(N);
+    for (int j = 0; j < N; j++) matrix_append(&a, 0, j, 1), b[j] = x[j] = j ? 0x1p-54 : 1;
+    for (int i = 1; i < N; i++) matrix_append(&a, i, i, 1);
+    krysp_solver *solver =
+        solver_with(device, &a, "--pc jacobi --initial-guess yes --max-iterations 0 --rtol 1e-14");
+    CHECK(krysp_solve(solver, b, x) == KRYSP_NOT_CONVERGED);
+    CHECK(fabs(krysp_get_report(solver)->residual / (N * 0x1p-54) - 1) < 1e-3);
+}
+
 /* Row i is multiplied by 1 + i % 3, so that constants are no longer a left null vector. */
 static HostMatrix unevenly_scaled(const HostMatrix *a) {
     const HostMatrix scaled = scaled_matrix(a, 1);

@@ -60,7 +60,8 @@ KERNEL void block_identity(int b, double *block) {
 }
 
 KERNEL void dense_gather(int b, Team team, const Dense *d, const Scaled *a, int first_row) {
-    for (int side = 0; side < d->sides; side++) FOR_PLACES(team, at, first_row, d->count, 0) {
+    for (int side = 0; side < d->sides; side++)
+        FOR_PLACES(team, at, first_row, d->count, 0) {
             const Index row = d->node[side ? at.j : at.i], column = d->node[side ? at.i : at.j];
             const Offset entry = entry_at(a->matrix.pattern, row, column);
             double block[MAX_BLOCK_AREA] = {0};
@@ -109,13 +110,15 @@ KERNEL int dense_factor(int b, Team team, const Dense *d, int first_row) {
         team_sync(team);
         const int below = MAX(first_row, k + 1);
         double left[MAX_BLOCK_AREA], right[MAX_BLOCK_AREA], result[MAX_BLOCK_AREA];
-        for (int side = 0; side < d->sides; side++) FOR_LANES(team, i, below, d->count) {
+        for (int side = 0; side < d->sides; side++)
+            FOR_LANES(team, i, below, d->count) {
                 block_transpose(b, dense_at(b, d, d->sides - 1 - side, k, k), right);
                 block_product(b, dense_at(b, d, side, i, k), right, result);
                 block_copy(b, result, dense_at(b, d, side, i, k));
             }
         team_sync(team);
-        for (int side = 0; side < d->sides; side++) FOR_PLACES(team, at, below, d->count, k + 1) {
+        for (int side = 0; side < d->sides; side++)
+            FOR_PLACES(team, at, below, d->count, k + 1) {
                 block_copy(b, dense_at(b, d, side, at.i, k), left);
                 block_transpose(b, dense_at(b, d, d->sides - 1 - side, at.j, k), right);
                 block_copy(b, dense_at(b, d, side, at.i, at.j), result);
@@ -130,7 +133,7 @@ KERNEL int dense_factor(int b, Team team, const Dense *d, int first_row) {
 /* g L = (0 ... 0 I), from the last block to the first. */
 KERNEL void dense_substitute(int b, Team team, const Dense *d, int side) {
     FOR_LANES(team, j, 0, d->count)
-    for (int k = 0; k < b * b; k++) dense_row(b, d, side, j)[k] = j == d->count - 1 && k / b == k % b;
+        for (int k = 0; k < b * b; k++) dense_row(b, d, side, j)[k] = j == d->count - 1 && k / b == k % b;
     team_sync(team);
     for (int i = d->count - 1; i >= 0; i--) {
         double g[MAX_BLOCK_AREA], rest[MAX_BLOCK_AREA];

@@ -16,7 +16,7 @@ KERNEL bool has_blown_up(int b, Team team, const Dense *d) {
     for (int side = 0; side < d->sides; side++) {
         FOR_LANES(team, k, 0, d->count * b * b) blown |= !(fabs(dense_row(b, d, side, 0)[k]) < LARGEST_VALUE);
         FOR_LANES(team, r, 0, b)
-        blown |= !(fabs(dense_row(b, d, side, d->count - 1)[r * b + r]) > 1 / LARGEST_VALUE);
+            blown |= !(fabs(dense_row(b, d, side, d->count - 1)[r * b + r]) > 1 / LARGEST_VALUE);
     }
     return team_votes(team, blown);
 }
@@ -32,7 +32,8 @@ TEAM_KERNEL(fsai_factor_row, Factoring) {
     const bool blown = has_blown_up(b, team, &d);
     if (team.lane == 0 && (bad_pivots || blown)) atomic_add(&job->report->repaired_pivots, 1);
 
-    for (int side = 0; side < d.sides; side++) FOR_LANES(team, k, 0, d.count * b * b) {
+    for (int side = 0; side < d.sides; side++)
+        FOR_LANES(team, k, 0, d.count * b * b) {
             const int j = k / (b * b), r = k / b % b, c = k % b;
             const double scale = scale_at(&job->a, b, d.node[j], c);
             const double value = blown ? j == d.count - 1 && r == c : dense_row(b, &d, side, 0)[k];

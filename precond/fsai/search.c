@@ -4,7 +4,9 @@
 #include "dense.h"
 
 enum {
-    MOST_LINKS = 128,      /* so that a dense row costs its neighbours no more than a long one */
+    MOST_LINKS = 128, /* so that a dense row costs its neighbours no more than a long one */
+    HEATS = 1024,     /* and in a very long row only the winners of this many compete for them */
+    LONGEST_WITHOUT_HEATS = 4 * HEATS,
     CANDIDATES_A_NODE = 8, /* of the row */
     MOST_CANDIDATES = 256
 };
@@ -28,21 +30,52 @@ KERNEL void heap_replace(int64_t *heap, int size, int64_t key) {
     heap[at] = key;
 }
 
-KERNEL void link_row(int b, const Scaled *a, Links links, Index row, bool lower_only, double prefilter) {
+/* Which entries may be links. */
+typedef struct {
+    bool lower_only;
+    double prefilter;
+    bool heats; /* a row may be so long as to need them */
+} Sieve;
+
+/* Of entry k of the row; -1 if it may not be a link. */
+KERNEL int64_t link_key(int b, const Scaled *a, Matrix m, Index row, Index k, Sieve sieve) {
+    const Offset entry = m.pattern.start[row] + k;
+    const Index column = m.pattern.column[entry];
+    if (column == row || (column > row && sieve.lower_only)) return -1;
+    double block[MAX_BLOCK_AREA];
+    load_scaled(b, a, m.value + entry * b * b, row, column, block);
+    const float size = as_score(b == 1 ? fabs(block[0]) : sqrt(mean_square(b, block)));
+    return size < (float)sieve.prefilter ? -1 : ranking_key(size, k);
+}
+
+/* Heat k has every HEATS-th entry from the k-th. Its winner waits behind the row's links. */
+KERNEL void run_heat(int b, const Scaled *a, Links links, Offset entry, Sieve sieve) {
     const Pattern p = links.matrix.pattern;
-    const Offset first = p.start[row];
+    const Index row = row_of(p, entry), length = row_length(p, row);
+    if (length <= LONGEST_WITHOUT_HEATS || entry - p.start[row] >= HEATS) return;
+    int64_t best = -1;
+    for (Offset k = entry - p.start[row]; k < length; k += HEATS) {
+        const int64_t key = link_key(b, a, links.matrix, row, (Index)k, sieve);
+        best = MAX(best, key);
+    }
+    links.link[entry + MOST_LINKS] = best;
+}
+
+MAP_KERNEL(fsai_run_heat, Scaled a, Links links, Sieve sieve) {
+    WITH_BLOCK(a.matrix.block, run_heat, &a, links, i, sieve);
+}
+
+KERNEL void link_row(int b, const Scaled *a, Links links, Index row, Sieve sieve) {
+    const Pattern p = links.matrix.pattern;
     const Index length = row_length(p, row);
-    int64_t *link = links.link + first;
+    const bool had_heats = sieve.heats && length > LONGEST_WITHOUT_HEATS;
+    int64_t *link = links.link + p.start[row];
     int count = 0;
     for (int k = 0; k < MOST_LINKS && length > MOST_LINKS; k++) link[k] = -1;
-    for (Index k = 0; k < length; k++) {
-        const Index column = p.column[first + k];
-        if (column >= row && lower_only) break;
-        double block[MAX_BLOCK_AREA];
-        load_scaled(b, a, links.matrix.value + (first + k) * b * b, row, column, block);
-        const float size = as_score(b == 1 ? fabs(block[0]) : sqrt(mean_square(b, block)));
-        if (column == row || size < (float)prefilter) continue;
-        const int64_t key = ranking_key(size, k);
+    for (Index k = 0; k < (had_heats ? HEATS : length); k++) {
+        if (sieve.lower_only && !had_heats && p.column[p.start[row] + k] >= row) break;
+        const int64_t key = had_heats ? link[MOST_LINKS + k] : link_key(b, a, links.matrix, row, k, sieve);
+        if (key < 0) continue;
         if (length <= MOST_LINKS)
             link[count++] = key;
         else if (key > link[0])
@@ -53,8 +86,8 @@ KERNEL void link_row(int b, const Scaled *a, Links links, Index row, bool lower_
     links.count[row] = count;
 }
 
-MAP_KERNEL(fsai_link_row, Scaled a, Links links, bool lower_only, double prefilter) {
-    WITH_BLOCK(a.matrix.block, link_row, &a, links, (Index)i, lower_only, prefilter);
+MAP_KERNEL(fsai_link_row, Scaled a, Links links, Sieve sieve) {
+    WITH_BLOCK(a.matrix.block, link_row, &a, links, (Index)i, sieve);
 }
 
 typedef struct {
@@ -103,7 +136,8 @@ KERNEL void spread_weight(Team team, Candidates *c, const Links *links, Index fr
     }
 }
 
-/* The largest entries left of the diagonal, in this row of (I + |links|)^power. */
+/* The largest entries left of the diagonal, in this row of (I + |links|)^power. Paths end at a hub, or
+ * it would fill all its neighbours' rows with strangers. */
 TEAM_KERNEL(fsai_power_row, Searching) {
     Candidates c = candidates_create(&space, job->candidates, 1);
     candidates_clear(team, &c);
@@ -115,8 +149,9 @@ TEAM_KERNEL(fsai_power_row, Searching) {
         team_sync(team);
         for (int m = 0; m < reached; m++)
             for (int side = 0; side < job->a.sides; side++)
-                spread_weight(team, &c, job->links + side, c.node[m], c.score[m],
-                              left > 1 ? INT32_MAX : node);
+                if (m == 0 || row_length(job->links[side].matrix.pattern, c.node[m]) <= MOST_LINKS)
+                    spread_weight(team, &c, job->links + side, c.node[m], c.score[m],
+                                  left > 1 ? INT32_MAX : node);
     }
     team_sync(team);
     FOR_LANES(team, m, 0, c.count) c.score[m] = c.node[m] < node ? c.sum[m] : -1;
@@ -220,8 +255,10 @@ static Links find_links(Arena *arena, const Scaled *a, int side, bool symmetric_
             (Matrix){t.pattern, a->matrix.block, DEVICE_NEW(arena, double, matrix_values(&a->matrix))};
         matrix_transpose_values(arena->device, &a->matrix, &t, links.matrix.value);
     }
-    const bool lower_only = search.adaptive ? search.steps == 1 : search.power == 1;
-    MAP(arena->device, fsai_link_row, a->matrix.pattern.rows, *a, links, lower_only, search.prefilter);
+    const Sieve sieve = {search.adaptive ? search.steps == 1 : search.power == 1, search.prefilter,
+                         search.degree >= LONGEST_WITHOUT_HEATS || (side && !symmetric_pattern)};
+    if (sieve.heats) MAP(arena->device, fsai_run_heat, a->matrix.pattern.entries, *a, links, sieve);
+    MAP(arena->device, fsai_link_row, a->matrix.pattern.rows, *a, links, sieve);
     return links;
 }
 

@@ -25,7 +25,7 @@ template <class Body, class Job> void launch_teams(Device *device, Demand demand
     const int bytes = demand.bytes | 8; /* an odd number of doubles spreads teams over the banks */
     int size = 1;
     while (size < demand.useful_lanes && size < WARP &&
-           (WARP / size * bytes > TUNE("K_TEAM_SPACE", SPACE_A_WARP) ||
+           (WARP / size * bytes > SPACE_A_WARP ||
             (Offset)demand.nodes * size < THREADS_TO_FILL * device->processors))
         size *= 2;
     while (WARP / size * bytes > MOST_SPACE) size *= 2;

@@ -5,6 +5,8 @@
 #define NORM_EDGE 0x1p450
 #define NORM_SHIFT 0x1p600
 
+enum { LONGEST_PLAIN_SUM = 256 };
+
 KERNEL void add_square(double *sum, double value) {
     const double size = fabs(value), small = size * NORM_SHIFT, large = size / NORM_SHIFT;
     if (size < 1 / NORM_EDGE)
@@ -24,29 +26,44 @@ KERNEL Offset beside(System y, Offset i, Offset row, Offset other) {
     return i + (other - row) * (1 << y.batch.log2_width);
 }
 
-/* b_i - sum of a_ij x_j, over all j or over those but i. Adds the terms' magnitudes to `size`. */
+/* Knuth's two-sum: adds `term`, and returns what rounding took from the result. */
+KERNEL double add_exactly(double *sum, double term) {
+    const double before = *sum, total = before + term, taken = total - before;
+    *sum = total;
+    return (before - (total - taken)) + (term - taken);
+}
+
+/* A product that no compiler fuses with the sum that follows. */
+KERNEL double rounded_product(double a, double x) { return fma(a, x, 0.0); }
+
+/* b_i - sum of a_ij x_j, over all j or over those but i. Adds the terms' magnitudes to `size`.
+ * A long sum is compensated, so that its error stays within a rounding of `size`. */
 KERNEL double row_residual(System y, Offset i, Offset row, RowTeams teams, int lane, bool with_diagonal,
                            double *size) {
     const Pattern p = y.a.pattern;
-    double sum = 0;
-    for (Offset e = p.start[row] + lane, end = p.start[row + 1]; e < end; e += 1 << teams.log2_lanes) {
-        const double term =
-            (with_diagonal || p.column[e] != row ? y.a.value[e] : 0) * y.x[beside(y, i, row, p.column[e])];
-        sum += term, *size += fabs(term);
+    const Offset end = p.start[row + 1];
+    const bool compensated = end - p.start[row] > LONGEST_PLAIN_SUM;
+    double sum = 0, error = 0;
+    for (Offset e = p.start[row] + lane; e < end; e += 1 << teams.log2_lanes) {
+        const double a = with_diagonal || p.column[e] != row ? y.a.value[e] : 0,
+                     x = y.x[beside(y, i, row, p.column[e])];
+        if (compensated)
+            error += add_exactly(&sum, rounded_product(a, x));
+        else
+            sum += a * x;
+        *size += fabs(a * x);
     }
     *size = team_total(teams, *size);
-    return y.b[i] - team_total(teams, sum);
+    return y.b[i] - team_total(teams, sum + error);
 }
 
-/* Ogita, Rump and Oishi (2005). The product is written as an fma so that no compiler fuses it further. */
+/* Ogita, Rump and Oishi (2005). */
 KERNEL double exact_row_residual(System y, Offset i, Offset row) {
     const Pattern p = y.a.pattern;
     double sum = y.b[i], error = 0;
     for (Offset e = p.start[row], end = p.start[row + 1]; e < end; e++) {
-        const double a = -y.a.value[e], x = y.x[beside(y, i, row, p.column[e])];
-        const double term = fma(a, x, 0.0), total = sum + term, taken = total - sum;
-        error += fma(a, x, -term) + ((sum - (total - taken)) + (term - taken));
-        sum = total;
+        const double a = -y.a.value[e], x = y.x[beside(y, i, row, p.column[e])], term = rounded_product(a, x);
+        error += fma(a, x, -term) + add_exactly(&sum, term);
     }
     return sum + error;
 }

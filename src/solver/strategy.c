@@ -18,9 +18,9 @@ enum {
 /* In iterations. */
 enum {
     JACOBI_TRIAL = 120,
-    FACTOR_TRIAL = 400,
+    FACTOR_TRIAL = 300,
     MULTIGRID_TRIAL = 150,
-    MULTIGRID_AT_HOME = 600, /* on a large, definite, elliptic problem nothing later does better */
+    MULTIGRID_AT_HOME = 600, /* on a definite, elliptic problem nothing later does better */
     FILL_TRIAL = 100,
     DIRECT_TRIAL = 30,
     LONG_RESTART = 100,
@@ -116,13 +116,15 @@ static void plan_by_balance(Planner *plan, bool large, bool trials) {
     const bool compact = plan->gpu && !large && plan->definite && balance.elliptic &&
                          balance.width <= MOST_JACOBI_LAYERS &&
                          p->matrix.pattern.entries <= (Offset)SCALAR_ROW * plan->rows;
-    if (compact && trials) add(plan, plan->method, "jacobi", 5 * MOST_JACOBI_LAYERS);
+    if (compact && trials && !plan->solver->modes.count)
+        add(plan, plan->method, "jacobi", 5 * MOST_JACOBI_LAYERS);
     if (plan->rows < FEWEST_MULTIGRID_ROWS) return;
-    const bool first = large || (balance.elliptic && balance.width >= FEWEST_MULTIGRID_LAYERS);
-    const bool at_home = first && balance.elliptic;
-    if (!trials && !at_home) return;
+    const bool suited = balance.elliptic || plan->solver->modes.count;
+    const bool first =
+        large || plan->solver->modes.count || (suited && balance.width >= FEWEST_MULTIGRID_LAYERS);
+    if (!trials && !(first && suited)) return;
     if (!first && !compact) add(plan, plan->method, usual_preconditioner(plan), FACTOR_TRIAL);
-    add_optional(plan, plan->method, "amg", at_home && plan->definite ? MULTIGRID_AT_HOME : MULTIGRID_TRIAL,
+    add_optional(plan, plan->method, "amg", suited && plan->definite ? MULTIGRID_AT_HOME : MULTIGRID_TRIAL,
                  false);
 }
 
