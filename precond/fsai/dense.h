@@ -136,7 +136,7 @@ KERNEL void dense_substitute(int b, Team team, const Dense *d, int side) {
         for (int k = 0; k < b * b; k++) dense_row(b, d, side, j)[k] = j == d->count - 1 && k / b == k % b;
     team_sync(team);
     for (int i = d->count - 1; i >= 0; i--) {
-        double g[MAX_BLOCK_AREA], rest[MAX_BLOCK_AREA];
+        double g[MAX_BLOCK_AREA] = {0}, rest[MAX_BLOCK_AREA] = {0};
         block_product(b, dense_row(b, d, side, i), dense_at(b, d, side, i, i), g);
         FOR_LANES(team, j, 0, i) {
             block_copy(b, dense_row(b, d, side, j), rest);
