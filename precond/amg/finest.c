@@ -5,8 +5,8 @@
 
 /* With none given, the modes are the constants: one for each unknown of a node. */
 MAP_KERNEL(lay_modes, Layout layout, double typical, Modes given, Grid g) {
-    const double right = 1 / (layout.column_scale[i] * typical),
-                 left = copysign(1 / layout.row_scale[i], right);
+    const double right = 1 / (scale_of(layout.column_scale, i) * typical),
+                 left = copysign(1 / scale_of(layout.row_scale, i), right);
     const Offset place = layout_place(layout, i);
     g.size[place] = fabs(right);
     for (int m = 0; m < g.count; m++) {
@@ -21,7 +21,7 @@ MAP_KERNEL(lay_modes, Layout layout, double typical, Modes given, Grid g) {
 MAP_KERNEL(find_finest_scale, Layout layout, const double *diagonal, const double *sums, double *left,
            double *right) {
     const Offset place = layout_place(layout, i);
-    const double laid = layout.row_scale[i] * diagonal[i] * layout.column_scale[i];
+    const double laid = scale_of(layout.row_scale, i) * diagonal[i] * scale_of(layout.column_scale, i);
     const double sum = sums ? sums[place] : 0;
     right[place] = 1 / sqrt(fmax(fabs(laid), sum / (TAME_ROW_SUM * layout.block)));
     left[place] = sums ? copysign(right[place], laid) : right[place];

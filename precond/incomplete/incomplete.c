@@ -184,7 +184,8 @@ static void *analyse_gauss_seidel(const Subject *s) {
 }
 
 #define SWEEPING                                                                                             \
-    .sweeps = true, .numbering_matters = true, .blocks = true, .scalable = true, .compute = compute
+    .sweeps = true, .numbering_matters = true, .blocks = true, .scalable = true, .copies_values = true,      \
+    .compute = compute
 
 const PreconditionerType ilu0_preconditioner = {.name = "ilu0", SWEEPING, .analyse = analyse_ilu0};
 const PreconditionerType ic0_preconditioner = {.name = "ic0",

@@ -6,7 +6,7 @@
 MAP_KERNEL(list_nodes, const Index *order, Index *list) { list[i] = permuted(order, i); }
 
 KERNEL double scaled(Layout layout, Index row, Index column, double value) {
-    return layout.row_scale ? value * (layout.row_scale[row] * layout.column_scale[column]) : value;
+    return value * (scale_of(layout.row_scale, row) * scale_of(layout.column_scale, column));
 }
 
 /* `run` neighbouring entries: a row of a block, where the blocks are whole. */
@@ -57,8 +57,11 @@ static void lay_out(Arena *arena, const Layout *layout, Laid *laid, Pattern node
 
 void layout_pattern(Arena *arena, const Layout *layout, Laid *laid, const Matrix *a, const Survey *survey) {
     Arena *nodes = arena_nested(arena);
-    lay_out(arena, layout, laid, node_pattern(nodes, a, survey, layout, false), survey, false);
-    if (layout->order) arena_release(nodes);
+    Layout ordered = *layout;
+    if (layout->place)
+        ordered.order = permutation_inverse(nodes, layout->place, layout->rows / layout->block);
+    lay_out(arena, &ordered, laid, node_pattern(nodes, a, survey, layout, false), survey, false);
+    if (layout->place) arena_release(nodes);
 }
 
 /* An iteration, apart from its waits: launches, and about five sweeps' worth of bytes. In microseconds. */
@@ -101,7 +104,7 @@ static void schedule(Arena *arena, Arena *passing, Layout *layout, Pattern graph
     if (layout->ordering == ORDERING_COLOR) levels = levels_by_colouring(passing, graph);
     if (layout->ordering == ORDERING_CYCLIC)
         levels = levels_by_folding(passing, graph, levels, colours_for(device, graph, layout->block));
-    layout->order = DEVICE_NEW(arena, Index, graph.rows);
+    layout->order = DEVICE_NEW(passing, Index, graph.rows);
     MAP(device, list_nodes, graph.rows, local, layout->order);
     layout->schedule = schedule_create(arena, graph, layout->block, levels, kind,
                                        layout->ordering < ORDERING_COLOR && given == local, layout->order);
@@ -123,7 +126,7 @@ void layout_create(Arena *arena, Layout *layout, Laid *laid, const Matrix *a, co
     if (request.sweeps || colour || renumber) {
         const Pattern graph =
             request.mirrored || survey->symmetric_pattern ? nodes : pattern_completed(passing, nodes, true);
-        Index *local = renumber ? ordering_rcm(request.sweeps || colour ? passing : arena, graph) : NULL;
+        Index *local = renumber ? ordering_rcm(passing, graph) : NULL;
         if (request.sweeps || colour)
             schedule(arena, passing, layout, graph, local, request.sweep_kind);
         else
@@ -132,7 +135,7 @@ void layout_create(Arena *arena, Layout *layout, Laid *laid, const Matrix *a, co
     }
     if (!request.sweeps && !colour) layout->ordering = renumber ? ORDERING_RCM : ORDERING_NATURAL;
     lay_out(arena, layout, laid, nodes, survey, request.mirrored);
-    if (layout->order) arena_release(passing);
+    if (layout->order) arena_release(passing), layout->order = NULL;
 }
 
 void layout_values(Device *device, const Layout *layout, const Matrix *a, Laid *laid) {

@@ -18,14 +18,26 @@ typedef struct {
     SweepKind sweep_kind;
 } LayoutRequest;
 
+/* The diagonal matrix factor x diag(values), by the caller's unknowns. NULL values are ones. */
+typedef struct {
+    const double *values;
+    double factor;
+} Scale;
+
+KERNEL double scale_of(Scale scale, Offset i) {
+    return scale.values ? scale.factor * scale.values[i] : scale.factor;
+}
+
 typedef struct {
     Index rows; /* unknowns */
     int block;
-    bool padded;                      /* the caller's blocks need not be whole */
-    Ordering ordering;                /* never ORDERING_AUTO */
-    Index *order, *place;             /* of nodes: new to old, and old to new; NULL for the identity */
-    Schedule *schedule;               /* with sweeps */
-    double *row_scale, *column_scale; /* R and C, by the caller's unknowns; NULL until layout_scale */
+    bool padded;                    /* the caller's blocks need not be whole */
+    Ordering ordering;              /* never ORDERING_AUTO */
+    Index *place;                   /* of nodes, old to new; NULL for the identity */
+    Index *order;                   /* its inverse, which layout_create does not keep */
+    Schedule *schedule;             /* with sweeps */
+    Scale row_scale, column_scale;  /* R and C, from layout_scale */
+    double *scale_values, *weights; /* their storage; most layouts need only the first */
 } Layout;
 
 /* A matrix in a layout. Its diagonal is stored and found. */

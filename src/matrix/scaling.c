@@ -1,46 +1,52 @@
 /* A layout's scale factors, and vectors on their way in and out. */
 #include "layout.h"
 
-/* R stays near 1 and C takes the matrix's magnitude, so that residuals keep their size. */
-MAP_KERNEL(find_scales, Survey survey, Scaling scaling, double sign, double *row_scale,
-           double *column_scale) {
-    const double weight = survey.weight[i];
+/* R, if it is to keep symmetry, and otherwise C. */
+MAP_KERNEL(find_scales, Survey survey, Scaling scaling, double *values) {
+    const double weight = survey.penalty_rows ? survey.weight[i] : 1;
     const double size = scaling.by_diagonal || weight < 1 ? survey.diagonal[i] : survey.typical;
-    row_scale[i] = scaling.symmetric ? sqrt(survey.typical) / sqrt(fabs(size)) : weight;
-    column_scale[i] = scaling.symmetric ? sign * row_scale[i] / survey.typical : 1 / (weight * size);
+    values[i] = scaling.symmetric ? sqrt(survey.typical) / sqrt(fabs(size)) : 1 / (weight * size);
 }
 
-VECTOR_KERNEL(enter, Halt, Layout layout, int log2_width, const double *scale, const double *from,
-              double *to) {
-    to[i + (layout_place(layout, row) - row) * (1 << log2_width)] = scale ? scale[row] * from[i] : from[i];
+VECTOR_KERNEL(enter, Halt, Layout layout, int log2_width, Scale scale, const double *from, double *to) {
+    to[i + (layout_place(layout, row) - row) * (1 << log2_width)] = scale_of(scale, row) * from[i];
 }
 
-VECTOR_KERNEL(leave, Halt, Layout layout, int log2_width, const double *scale, const double *from,
-              double *to) {
+VECTOR_KERNEL(leave, Halt, Layout layout, int log2_width, Scale scale, const double *from, double *to) {
     const double value = from[i + (layout_place(layout, row) - row) * (1 << log2_width)];
-    to[i] = scale ? scale[row] * value : value;
+    to[i] = scale_of(scale, row) * value;
 }
 
 #if HOST_CODE
 
+/* R stays near 1 and C takes the matrix's magnitude, so that residuals keep their size. The survey's weights
+ * are copied, as new values change them while a preconditioner is kept. */
 bool layout_scale(Arena *arena, Layout *layout, const Survey *survey, Scaling scaling) {
-    if (!layout->row_scale) layout->row_scale = DEVICE_NEW(arena, double, layout->rows);
-    if (!layout->column_scale) layout->column_scale = DEVICE_NEW(arena, double, layout->rows);
-    const Index positive = survey->positive_diagonals, negative = survey->negative_diagonals;
-    MAP(arena->device, find_scales, layout->rows, *survey, scaling, negative > positive ? -1 : 1,
-        layout->row_scale, layout->column_scale);
+    const Index rows = layout->rows, positive = survey->positive_diagonals,
+                negative = survey->negative_diagonals;
+    const bool weighted = !scaling.symmetric && survey->penalty_rows;
+    if (!layout->scale_values) layout->scale_values = DEVICE_NEW(arena, double, rows);
+    if (weighted && !layout->weights) layout->weights = DEVICE_NEW(arena, double, rows);
+    if (weighted) device_copy(arena->device, layout->weights, survey->weight, rows * sizeof(double));
+    MAP(arena->device, find_scales, rows, *survey, scaling, layout->scale_values);
+    layout->row_scale = (Scale){scaling.symmetric ? layout->scale_values
+                                : weighted        ? layout->weights
+                                                  : NULL,
+                                1};
+    layout->column_scale = (Scale){layout->scale_values,
+                                   scaling.symmetric ? (negative > positive ? -1 : 1) / survey->typical : 1};
     return scaling.by_diagonal &&
            (scaling.symmetric ? MAX(positive, negative) : positive + negative) == layout->rows;
 }
 
 void layout_enter(const Layout *layout, const Batch *batch, const double *scale, const double *from,
                   double *to) {
-    VECTOR(batch, enter, layout->rows, *layout, batch->log2_width, scale, from, to);
+    VECTOR(batch, enter, layout->rows, *layout, batch->log2_width, ((Scale){scale, 1}), from, to);
 }
 
 void layout_leave(const Layout *layout, const Batch *batch, const double *scale, const double *from,
                   double *to) {
-    VECTOR(batch, leave, layout->rows, *layout, batch->log2_width, scale, from, to);
+    VECTOR(batch, leave, layout->rows, *layout, batch->log2_width, ((Scale){scale, 1}), from, to);
 }
 
 struct Unlaid {
@@ -56,10 +62,11 @@ struct Unlaid {
 static void apply_unlaid(const Operator *op, const Batch *batch, const double *x, double *y,
                          const Dots *dots) {
     const Unlaid *u = (const Unlaid *)op;
-    const double *scales[] = {u->layout->row_scale, u->layout->column_scale};
-    layout_enter(u->layout, batch, scales[u->transposed], x, u->in);
+    const Scale scales[] = {u->layout->row_scale, u->layout->column_scale};
+    VECTOR(batch, enter, op->rows, *u->layout, batch->log2_width, scales[u->transposed], x, u->in);
     if (u->inverse) apply(u->inverse, batch, u->in, u->out, NULL);
-    layout_leave(u->layout, batch, scales[!u->transposed], u->inverse ? u->out : u->in, y);
+    VECTOR(batch, leave, op->rows, *u->layout, batch->log2_width, scales[!u->transposed],
+           u->inverse ? u->out : u->in, y);
     take_dots(batch, op->rows, y, dots);
 }
 

@@ -86,23 +86,24 @@ void survey_matrix(Arena *arena, const Matrix *a, Survey *survey) {
     Device *device = arena->device;
     const Index rows = a->pattern.rows;
     if (!survey->diagonal) survey->diagonal = DEVICE_NEW(arena, double, rows);
-    if (!survey->weight) survey->weight = DEVICE_NEW(arena, double, rows);
 
     Holding *mark = scratch_mark(device);
+    double *weight = DEVICE_NEW(&device->scratch, double, rows);
     Tally *tally = DEVICE_ZEROS(&device->scratch, Tally, 1), t;
     const Batch batch = {device, 0, (char *)tally, sizeof t};
     MAP(device, find_longest_row, rows, a->pattern, tally);
     t.longest_row = 0;
     if (a->pattern.entries > FEWEST_ENTRIES_TO_WAIT_FOR) device_fetch(device, &t, tally, sizeof t);
     const RowTeams teams = row_teams(&batch, a->pattern, t.longest_row);
-    SUM(&batch, survey_row, (Offset)rows << teams.log2_lanes, *a, teams, survey->diagonal, survey->weight,
-        tally);
-    SUM(&batch, weigh_row, rows, a->pattern, survey->diagonal, survey->weight);
+    SUM(&batch, survey_row, (Offset)rows << teams.log2_lanes, *a, teams, survey->diagonal, weight, tally);
+    SUM(&batch, weigh_row, rows, a->pattern, survey->diagonal, weight);
     for (int upper = 1; upper >= 0; upper--) {
         MAP(device, compare_with_mirror, a->pattern.entries, *a, upper, survey->diagonal, tally);
         device_fetch(device, &t, tally, sizeof t);
         if (!found(t.unmirrored) && t.more_above == 0) break;
     }
+    if (t.penalty_rows > 0 && !survey->weight) survey->weight = DEVICE_NEW(arena, double, rows);
+    if (t.penalty_rows > 0) device_copy(device, survey->weight, weight, rows * sizeof *weight);
     scratch_release(device, mark);
 
     survey->symmetric_pattern = !found(t.unmirrored);

@@ -21,7 +21,7 @@ typedef struct {
     /* A penalty row's diagonal dwarfs both the rest of its row and the typical diagonal. Its weight
      * brings it back to the size of an ordinary row; every other row's is 1. */
     Index penalty_rows;
-    double *weight;
+    double *weight; /* only if there are penalty rows */
 } Survey;
 
 /* Fills in a survey that is zero at first, or brings it up to date with new values. */

@@ -42,7 +42,8 @@ MAP_KERNEL(divide_null_vector, double norm, double *v) { v[i] /= norm; }
 /* With x = C x', the projector is I - (C^-1 N) (C N)^T. */
 MAP_KERNEL(lay_null_vector, Layout layout, const double *vectors, double *u, double *w) {
     const Offset row = i % layout.rows, at = i - row + layout_place(layout, row);
-    u[at] = vectors[i] / layout.column_scale[row], w[at] = vectors[i] * layout.column_scale[row];
+    u[at] = vectors[i] / scale_of(layout.column_scale, row),
+    w[at] = vectors[i] * scale_of(layout.column_scale, row);
 }
 
 #if HOST_CODE

@@ -5,7 +5,7 @@ typedef struct {
     Layout layout;
     Batch batch;
     int column;
-    const double *scale;
+    Scale scale;
     const bool *fixed;
     bool divides, keeps_sign;
 } Passage;
@@ -16,7 +16,7 @@ KERNEL Offset passage_place(Passage p, Offset row) {
 
 KERNEL double passed(Passage p, Offset row, double value) {
     if (p.fixed && p.fixed[row]) return 0;
-    const double scale = !p.scale ? 1 : p.keeps_sign ? fabs(p.scale[row]) : p.scale[row];
+    const double scale = p.keeps_sign ? fabs(scale_of(p.scale, row)) : scale_of(p.scale, row);
     return p.divides ? value / scale : value * scale;
 }
 
@@ -96,12 +96,13 @@ static void apply_plugged(const Operator *op, const Batch *batch, const double *
     const Side *side = (const Side *)op;
     const Callback *c = side->callback;
     const View view = side->view;
-    Passage p = {.layout = view.layout ? *view.layout : (Layout){0},
+    Passage p = {.layout =
+                     view.layout ? *view.layout : (Layout){.row_scale = {NULL, 1}, .column_scale = {NULL, 1}},
                  .batch = *batch,
                  .fixed = view.dirichlet ? view.dirichlet->fixed : NULL,
                  .divides = view.inverse,
                  .keeps_sign = view.keeps_sign};
-    const double *scales[] = {p.layout.column_scale, p.layout.row_scale};
+    const Scale scales[] = {p.layout.column_scale, p.layout.row_scale};
     const bool rows_first = view.inverse != side->mirror;
     for (p.column = 0; p.column < 1 << batch->log2_width; p.column++) {
         if (known_to_have_halted(c, batch, p.column)) continue;

@@ -136,12 +136,12 @@ SUM_KERNEL(measure_rows, Gauge, 3, *(all ? &s->weighted : &s->ordinary) = norm_f
 
 VECTOR_KERNEL(enter_residual, Gauge, System y, Layout layout, double *laid) {
     const double r = s->ordinary_only && y.weight[row] < 1 ? 0 : y.r[i];
-    laid[beside(y, i, row, layout_place(layout, row))] = layout.row_scale[row] * r * s->scale;
+    laid[beside(y, i, row, layout_place(layout, row))] = scale_of(layout.row_scale, row) * r * s->scale;
 }
 
 KERNEL double stepped(System y, Layout layout, const double *laid, Offset i, Offset row, double scale) {
-    return y.x[i] +
-           laid[beside(y, i, row, layout_place(layout, row))] * layout.column_scale[row] * (1 / scale);
+    return y.x[i] + laid[beside(y, i, row, layout_place(layout, row))] * scale_of(layout.column_scale, row) *
+                        (1 / scale);
 }
 
 SUM_KERNEL(try_step, Gauge, 1, s->step_is_finite = sum[0] == 0, System y, Layout layout, const double *laid) {

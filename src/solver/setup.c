@@ -2,11 +2,10 @@
 
 /* A symmetric scaling changes the residual by R; this weight undoes that. */
 MAP_KERNEL(weigh_residual, Layout layout, const double *penalty_weight, float *weight) {
-    weight[layout_place(layout, i)] =
-        (float)fmin(fmax(penalty_weight[i] / layout.row_scale[i], (double)FLT_MIN), (double)FLT_MAX);
+    weight[layout_place(layout, i)] = (float)fmin(
+        fmax((penalty_weight ? penalty_weight[i] : 1) / scale_of(layout.row_scale, i), (double)FLT_MIN),
+        (double)FLT_MAX);
 }
-
-MAP_KERNEL(fill_constant, double value, double *to) { to[i] = value; }
 
 #if HOST_CODE
 
@@ -146,6 +145,13 @@ static const Operator *stored_product(krysp_solver *solver, Setup *s, bool scale
                        a->survey.symmetric && s->scaling.symmetric);
 }
 
+static void update_product(krysp_solver *solver, Setup *s, bool scaled_anew) {
+    if (!s->stale_product) return;
+    s->a = solver->a->op ? plugged_product(solver, s) : stored_product(solver, s, scaled_anew);
+    if (solver->preconditioning && !solver->a->op) layout_release_values(&s->laid);
+    s->stale_product = false, s->stale_loop = true;
+}
+
 /* Makes m->inverse what the method is to see. */
 static void dress_inverse(krysp_solver *solver, Setup *s, bool positive) {
     if (s->plugged_preconditioner) {
@@ -186,7 +192,9 @@ static void update_loop(krysp_solver *solver, Setup *s, const Choice *choice, in
     if (method->symmetric &&
         ((s->scaling.by_diagonal && choice->type->scalable) || solver->a->survey.penalty_rows)) {
         if (!s->weight) s->weight = DEVICE_NEW(s->loop_arena, float, rows);
-        MAP(&solver->device, weigh_residual, rows, s->m->layout, solver->a->survey.weight, s->weight);
+        const Survey *survey = &solver->a->survey;
+        MAP(&solver->device, weigh_residual, rows, s->m->layout, survey->penalty_rows ? survey->weight : NULL,
+            s->weight);
         k->weight = s->weight;
     }
     if (method != &solver->plugged_method.method) iteration_record(s->iteration);
@@ -228,15 +236,15 @@ Setup *setup_for(krysp_solver *solver, const Choice *choice, Needs needs) {
         s->scaling = scaling, s->stale_product = true;
         preconditioner_scale(s->m, &preconditioning_matrix(solver)->matrix, scaling);
     }
-    if (s->stale_product && (method || s->a)) {
-        s->a = solver->a->op ? plugged_product(solver, s) : stored_product(solver, s, rescale);
-        s->stale_product = false, s->stale_loop = true;
-    }
+    /* Sweeps have no use for the product, which so need not stand beside their work space. */
+    const bool wants_product = method || s->a;
+    if (wants_product && !choice->type->sweeps) update_product(solver, s, rescale);
     if (rescale) {
         s->m->subject.a = solver->preconditioning ? NULL : s->a;
         preconditioner_compute(s->m);
         s->bare = s->m->inverse, s->stale_preconditioner = false, s->root = NULL;
     }
+    if (wants_product) update_product(solver, s, rescale);
     if (choice->type->copies_values) layout_release_values(&s->m->subject.laid);
     if (rescale || s->plugged_preconditioner) dress_inverse(solver, s, needs.positive);
     if (method) update_loop(solver, s, choice, needs.log2_width);
@@ -265,13 +273,9 @@ const Operator *setup_root(Setup *s) {
     if (!m->type->root || !subject->symmetric || survey->negative_diagonals)
         device_fail(subject->arena->device, KRYSP_BAD_INPUT,
                     "a root needs jacobi, ic0 or fsai, and a symmetric matrix with a positive diagonal");
-    if (!s->unlaid_root) {
-        s->root_layout = m->layout;
-        s->root_layout.column_scale = DEVICE_NEW(subject->arena, double, m->layout.rows);
+    s->root_layout = m->layout, s->root_layout.column_scale = (Scale){NULL, 1 / sqrt(survey->typical)};
+    if (!s->unlaid_root)
         s->unlaid_root = unlaid_create(subject->arena, &s->root_layout, subject->needs.log2_width, true);
-    }
-    MAP(subject->arena->device, fill_constant, m->layout.rows, 1 / sqrt(survey->typical),
-        s->root_layout.column_scale);
     return s->root = unlaid_inverse(s->unlaid_root, m->type->root(m->state, subject));
 }
 
