@@ -21,14 +21,14 @@ static void multiply(const Operator *op, const Batch *batch, const double *x, do
 }
 
 void polynomial_fill(Arena *arena, Polynomial *p, const Matrix *a, const Operator *stored, bool unit_diagonal,
-                     bool single) {
+                     bool single, int log2_width) {
     const Part part = a->block > 1 || !unit_diagonal ? PART_ALL : PART_OFF_DIAGONAL;
     const Sliced *twin = sparse_entries(stored);
     const bool laid_out = p->base.apply && (p->entries.part == part || p->entries.part == PART_ALL);
     if (!laid_out && twin && twin->part == part)
         p->entries = *twin, p->entries.value_store[false] = p->entries.value_store[true] = NULL;
     else if (!laid_out)
-        sliced_create_for_product(arena, &p->entries, a->pattern, a->block, part);
+        sliced_create_for_columns(arena, &p->entries, a->pattern, a->block, part, log2_width);
     p->base = (Operator){.apply = multiply, .rows = a->pattern.rows * a->block, .block = a->block};
     sliced_fill(arena, &p->entries, a, single);
 }
@@ -83,7 +83,8 @@ static void apply_chebyshev(const Operator *op, const Batch *batch, const double
 
 static void fill(Chebyshev *c, const Subject *subject, const Matrix *a, const Operator *stored,
                  Chebyshev *transposed) {
-    polynomial_fill(subject->arena, &c->polynomial, a, stored, subject->unit_diagonal, wants_single(subject));
+    polynomial_fill(subject->arena, &c->polynomial, a, stored, subject->unit_diagonal, wants_single(subject),
+                    subject->needs.log2_width);
     if (!c->work) c->work = vector_new(subject->arena, subject->layout->rows, subject->needs.log2_width);
     c->base = c->polynomial.base;
     c->base.apply = apply_chebyshev, c->base.transposed = transposed ? &transposed->base : NULL;

@@ -24,7 +24,7 @@ typedef struct {
 /* Copies in a's values, and lays out its pattern if that is yet to be done. Zero at first.
  * If `stored` is a Sparse of the same pattern, the two share their indices; it may be NULL. */
 void polynomial_fill(Arena *arena, Polynomial *p, const Matrix *a, const Operator *stored, bool unit_diagonal,
-                     bool single);
+                     bool single, int log2_width);
 
 /* The spectrum of a symmetric matrix, given a bound on it. Only the upper end is safe. */
 Interval polynomial_range(Device *device, const Polynomial *p, double bound, int steps);

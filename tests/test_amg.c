@@ -141,6 +141,19 @@ DEVICE_TEST(amg_has_the_transpose_that_it_claims) {
         }
 }
 
+/* With a transpose, the cycle takes its steps one by one; without, it fuses the last two. */
+DEVICE_TEST(amg_is_the_same_operator_when_fused) {
+    const HostMatrix a = generated_matrix("elasticity3d:7");
+    a.value[1] *= 0.5;
+    const double *r = load_of(&a);
+    krysp_solver *fused = solver_with(device, &a, "--pc amg --amg-coarsest 30"),
+                 *plain = solver_with(device, &a, "--pc amg --amg-coarsest 30");
+    preconditioned(plain, KRYSP_TRANSPOSE, a.rows, r);
+    const double distance = relative_distance(a.rows, preconditioned(fused, KRYSP_INVERSE, a.rows, r),
+                                              preconditioned(plain, KRYSP_INVERSE, a.rows, r));
+    EXPECT(distance > 0 && distance < 1e-12, "%g", distance);
+}
+
 DEVICE_TEST(amg_of_one_level_is_the_inverse) {
     Random random = {3};
     for (int nodes = 1; nodes < 60; nodes += 14) {

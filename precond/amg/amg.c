@@ -77,17 +77,19 @@ static void store_matrix(const Plan *plan, Level *l, const Grid *g) {
     const Operator *twin = g->a->pattern.column == subject->laid.matrix.pattern.column ? subject->a : NULL;
     for (int side = RIGHT; side < plan->cycles; side++)
         polynomial_fill(plan->arena, &l->cycle[side].relaxation, g->a + side, twin, g->unit_diagonal,
-                        plan->single);
+                        plan->single, subject->needs.log2_width);
 }
 
 /* Relaxation damps the upper part of the spectrum; or all of it, if the diagonal dominates. */
-static void aim_relaxation(const Plan *plan, Level *l, const Grid *g, double bound, double radius) {
+static void aim_relaxation(const Plan *plan, Level *l, double bound, double radius) {
     const double share = plan->sweeps == 1 || plan->equal_steps ? 0.2 : 0.15;
     const double low = fmax(share * radius, fmin(2 - bound, radius)), middle = (low + radius) / 2;
     for (int side = RIGHT; side < plan->cycles; side++)
         polynomial_aim(&l->cycle[side].relaxation, plan->sweeps, plan->equal_steps ? middle : low,
                        plan->equal_steps ? middle : radius);
-    if (!plan->smoother) return;
+}
+
+static void set_up_smoother(const Plan *plan, Level *l, const Grid *g) {
     const Smoothing s = smoother_compute(plan->arena, &l->smoother, plan->smoother, plan->subject, g->a,
                                          &l->cycle[RIGHT].relaxation.base);
     l->cycle[RIGHT].smoothing = s;
@@ -95,12 +97,15 @@ static void aim_relaxation(const Plan *plan, Level *l, const Grid *g, double bou
 }
 
 static void store(const Plan *plan, Sliced *m, const Matrix *a) {
-    if (!m->slice) sliced_create_for_product(plan->arena, m, a->pattern, a->block, PART_ALL);
+    if (!m->slice)
+        sliced_create_for_columns(plan->arena, m, a->pattern, a->block, PART_ALL,
+                                  plan->subject->needs.log2_width);
     sliced_fill(plan->arena, m, a, plan->single);
 }
 
 /* The transposed cycle restricts with P^T and prolongs with R^T, which have the patterns of R and P. */
 static void store_transfer(const Plan *plan, Arena *passing, Level *l, const Transfer *t) {
+    l->cycle[RIGHT].fused = t->fused;
     store(plan, &l->cycle[RIGHT].prolongation, &t->p);
     store(plan, &l->cycle[RIGHT].restriction, &t->r);
     if (plan->cycles == 1) return;
@@ -111,7 +116,9 @@ static void store_transfer(const Plan *plan, Arena *passing, Level *l, const Tra
 
 /* Replaces g by the grid below it, and is true, if there is one. The matrix is stored as late as can be,
  * since memory peaks in the coarsening. */
-static bool build_level(const Plan *plan, Lifetimes arenas, Level *l, int depth, double bound, Grid *g) {
+static bool build_level(const Plan *plan, Lifetimes arenas, Level *l, int depth, Screening screening,
+                        Grid *g) {
+    const double bound = screening.bound;
     const bool estimates = g->sides == 1 && bound > TIGHT_BOUND, early = estimates || plan->cycles > 1;
     if (early) store_matrix(plan, l, g);
     const double radius =
@@ -120,11 +127,15 @@ static bool build_level(const Plan *plan, Lifetimes arenas, Level *l, int depth,
             : fmax(bound, 1);
     /* Interpolation needs no safe value, and a wide stencil's spectrum ends well below its bound. */
     const double likely = depth > 0 && g->sides == 1 && g->count == 1 ? 0.75 * radius : radius;
+    aim_relaxation(plan, l, bound, radius);
+    /* Fusing saves time for memory, which the upper levels of a scalar problem cannot spare. */
+    const bool fuses = plan->sweeps == 1 && plan->cycles == 1 && !plan->smoother && !screening.hubs &&
+                       (g->a->block > 1 || depth >= 2);
+    const Aims aims = {plan->strength, likely, fuses ? l->cycle[RIGHT].relaxation.omega[0] : 0};
     Transfer t;
-    const bool coarsened =
-        depth + 1 < MAX_LEVELS && coarsen(arenas, g, plan->strength, likely, &l->coarsening, &t);
+    const bool coarsened = depth + 1 < MAX_LEVELS && coarsen(arenas, g, aims, &l->coarsening, &t);
     if (!early) store_matrix(plan, l, g);
-    aim_relaxation(plan, l, g, bound, radius);
+    if (plan->smoother) set_up_smoother(plan, l, g);
     if (!coarsened) return false;
     store_transfer(plan, arenas.passing, l, &t);
     arena_release(arenas.passing);
@@ -154,7 +165,7 @@ static bool build_levels(const Plan *plan, Hierarchy *h, Rescaling *rescaling) {
         Level *l = h->level + h->depth;
         if (!l->screened) l->screened = true, l->relaxed = screening.relaxed;
         if (screening.relaxed < l->relaxed - grid_rows(&g) / 20) return false;
-        descends = build_level(plan, arenas, l, h->depth, screening.bound, &g);
+        descends = build_level(plan, arenas, l, h->depth, screening, &g);
     }
     for (int side = RIGHT; side < plan->cycles && h->direct; side++)
         coarsest_invert(plan->arena, h->coarsest + side, g.a + side, subject->needs.positive);

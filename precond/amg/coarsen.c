@@ -22,6 +22,17 @@ MAP_KERNEL(find_coarse_scale, Grid coarse, Matrix r, bool tame, double *scale) {
     coarse.size[i] = 1;
 }
 
+KERNEL void relax_value(int b, Matrix p, double omega, Matrix ap, Offset at) {
+    const Offset area = (Offset)b * b, e = at / area,
+                 own = entry_at(p.pattern, row_of(ap.pattern, e), ap.pattern.column[e]);
+    ap.value[at] = (own < 0 ? 0 : p.value[own * area + at % area]) - omega * ap.value[at];
+}
+
+/* A P becomes P - omega A P. */
+MAP_KERNEL(relax_prolongation, Matrix p, double omega, Matrix ap) {
+    WITH_BLOCK(p.block, relax_value, p, omega, ap, i);
+}
+
 #if HOST_CODE
 
 /* How many times A's entries A P may have. On a mesh it has about as many. */
@@ -76,16 +87,16 @@ static void interpolate(Lifetimes arenas, const Grid *g, double radius, const Co
     }
 }
 
-bool coarsen(Lifetimes arenas, const Grid *g, double strength, double radius, Coarsening *c, Transfer *t) {
+bool coarsen(Lifetimes arenas, const Grid *g, Aims aims, Coarsening *c, Transfer *t) {
     Device *device = arenas.lasting->device;
     const Matrix *a = g->a + RIGHT;
     const bool chosen = c->aggregates.of_point;
     Arena *product = arena_nested(arenas.passing);
     Pattern shape;
-    if (!chosen) c->failed = !choose(arenas.lasting, product, g, strength, c, &shape);
+    if (!chosen) c->failed = !choose(arenas.lasting, product, g, aims.strength, c, &shape);
     if (c->failed) return false;
     if (chosen) product_shape(product, a->pattern, c->p, g->hub, INT64_MAX, &shape);
-    interpolate(arenas, g, radius, c, t);
+    interpolate(arenas, g, aims.radius, c, t);
     arena_release(arenas.guides);
 
     Grid *coarse = &t->coarse;
@@ -94,7 +105,12 @@ bool coarsen(Lifetimes arenas, const Grid *g, double strength, double radius, Co
     if (!chosen) product_shape(arenas.lasting, t->r.pattern, shape, INT32_MAX, INT64_MAX, &c->coarse);
     coarse->a[RIGHT] = matrix_new(arenas.coarse, c->coarse, a->block);
     matrix_product(device, &t->r, &ap, INT32_MAX, coarse->a);
-    arena_release(product);
+    t->fused = aims.omega > 0 && 4 * shape.entries < 3 * (a->pattern.entries + c->p.entries);
+    if (t->fused) {
+        MAP(device, relax_prolongation, matrix_values(&ap), t->p, aims.omega, ap);
+        t->p = ap;
+    } else
+        arena_release(product);
     pattern_find_diagonal(arenas.coarse, &coarse->a[RIGHT].pattern);
 
     /* The rows of a symmetric system have large sums by nature, and Lanczos finds its spectrum instead. */

@@ -6,8 +6,8 @@ VECTOR_KERNEL(blend, Halt, double keep, double weight, const double *step, doubl
 
 #if HOST_CODE
 
-/* corrected = x + P A_c^-1 R r */
-static void correct(const Cycle *c, const Batch *batch, const double *r, Iterate x, double *corrected) {
+/* coarse_x = A_c^-1 R r, nearly */
+static void descend(const Cycle *c, const Batch *batch, const double *r) {
     sliced_product(&c->restriction, batch, &(Product){.x = r, .y = c->coarse_b, .alpha = 1}, NULL);
     apply(c->coarse, batch, c->coarse_b, c->coarse_x, NULL);
     if (c->coarse_matrix) {
@@ -15,6 +15,11 @@ static void correct(const Cycle *c, const Batch *batch, const double *r, Iterate
         apply(c->coarse, batch, c->coarse_r, c->coarse_b, NULL);
         VECTOR(batch, blend, c->coarse->rows, 1, 1, c->coarse_b, c->coarse_x);
     }
+}
+
+/* corrected = x + P A_c^-1 R r */
+static void correct(const Cycle *c, const Batch *batch, const double *r, Iterate x, double *corrected) {
+    descend(c, batch, r);
     const Product product = {.x = c->coarse_x, .y = corrected, .alpha = 1, .beta = x.scale, .add = x.vector};
     sliced_product(&c->prolongation, batch, &product, NULL);
 }
@@ -32,6 +37,18 @@ static void apply_cycle(const Operator *op, const Batch *batch, const double *b,
         iterate = (Iterate){1, from};
     }
     polynomial_steps(p, batch, 0, b, iterate, x, c->work, dots);
+}
+
+/* The same in three: with r = b - omega A b, the result is omega (b + r) + (I - omega A) P A_c^-1 R r. */
+static void apply_fused_cycle(const Operator *op, const Batch *batch, const double *b, double *x,
+                              const Dots *dots) {
+    const Cycle *c = (const Cycle *)op;
+    const double omega = c->relaxation.omega[0];
+    polynomial_residual(&c->relaxation, batch, b, (Iterate){omega, b}, x);
+    descend(c, batch, x);
+    const Product product = {
+        .x = c->coarse_x, .y = x, .alpha = 1, .beta = omega, .gamma = omega, .add = b, .also = x};
+    sliced_product(&c->prolongation, batch, &product, dots);
 }
 
 /* x += omega M (b - A x), as many times as the polynomial has steps. */
@@ -62,8 +79,10 @@ static void provide(Arena *arena, double **vector, Index rows, int log2_width) {
 
 Operator *cycle_complete(Arena *arena, Cycle *c, int log2_width) {
     c->base = c->relaxation.base;
-    c->base.apply = c->smoothing.before ? apply_cycle_with_smoothers : apply_cycle;
-    provide(arena, &c->work, c->base.rows, log2_width);
+    c->base.apply = c->smoothing.before ? apply_cycle_with_smoothers
+                    : c->fused          ? apply_fused_cycle
+                                        : apply_cycle;
+    if (!c->fused) provide(arena, &c->work, c->base.rows, log2_width);
     if (c->smoothing.before) provide(arena, &c->step, c->base.rows, log2_width);
     if (c->coarse)
         provide(arena, &c->coarse_b, c->coarse->rows, log2_width),

@@ -15,6 +15,7 @@ typedef struct {
     Polynomial relaxation;
     Smoothing smoothing; /* if set, it takes the polynomial's place */
     Sliced restriction, prolongation;
+    bool fused;                      /* the prolongation is (I - omega A) P */
     const Operator *coarse;          /* the cycle below; NULL if relaxation is all that there is */
     const Polynomial *coarse_matrix; /* set to visit the coarse level twice */
     double *work, *step, *coarse_b, *coarse_x, *coarse_r;

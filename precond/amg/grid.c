@@ -6,9 +6,11 @@
 /* With a smaller absolute sum, a row's diagonal dominates so far that relaxation alone is quick. */
 #define DOMINANT 1.2
 
-MAP_KERNEL(screen_row, Grid g, const double *sums, Offset *relaxed) {
-    if (sums[i] > DOMINANT && row_length(g.a[RIGHT].pattern, (Index)i / g.a[RIGHT].block) <= g.hub) return;
-    atomic_add(relaxed, 1);
+MAP_KERNEL(screen_row, Grid g, const double *sums, Screening *found) {
+    const bool hub = row_length(g.a[RIGHT].pattern, (Index)i / g.a[RIGHT].block) > g.hub;
+    if (sums[i] > DOMINANT && !hub) return;
+    atomic_add(&found->relaxed, 1);
+    if (hub) atomic_add(&found->hubs, 1);
     for (int m = 0; m < g.count; m++) g.modes[RIGHT][i * g.count + m] = g.modes[LEFT][i * g.count + m] = 0;
 }
 
@@ -44,10 +46,11 @@ void grid_allocate(Arena *arena, Grid *g) {
 Screening grid_screen(Device *device, const Grid *g) {
     Holding *mark = scratch_mark(device);
     double *sums = vector_new(&device->scratch, grid_rows(g), 0);
-    Offset *relaxed = DEVICE_ZEROS(&device->scratch, Offset, 1);
-    Screening result = {.bound = spectral_bound(device, g->a, g->size, sums)};
-    MAP(device, screen_row, grid_rows(g), *g, sums, relaxed);
-    device_fetch(device, &result.relaxed, relaxed, sizeof *relaxed);
+    Screening *found = DEVICE_ZEROS(&device->scratch, Screening, 1), result;
+    const double bound = spectral_bound(device, g->a, g->size, sums);
+    MAP(device, screen_row, grid_rows(g), *g, sums, found);
+    device_fetch(device, &result, found, sizeof result);
+    result.bound = bound;
     scratch_release(device, mark);
     return result;
 }

@@ -32,8 +32,8 @@ KERNEL Index grid_rows(const Grid *g) { return g->a[RIGHT].pattern.rows * g->a[R
 void grid_allocate(Arena *arena, Grid *g);
 
 typedef struct {
-    double bound;   /* on the eigenvalues */
-    Offset relaxed; /* rows that relaxation needs no help with */
+    double bound;         /* on the eigenvalues */
+    Offset relaxed, hubs; /* rows that are left to relaxation; those of them that are too long */
 } Screening;
 
 /* Clears the modes of those rows. */
@@ -88,11 +88,18 @@ typedef struct {
 /* The way down to a coarse grid and back. */
 typedef struct {
     Matrix p, r;
+    bool fused;  /* p is (I - omega A) P, which takes in the step that follows it */
     Grid coarse; /* but for its A^T */
 } Transfer;
 
+typedef struct {
+    double strength;
+    double radius; /* of A's spectrum */
+    double omega;  /* of the one step of relaxation that P may be fused with; or 0 */
+} Aims;
+
 /* Chooses the coarsening unless there is one already, and computes the transfer. Releases the grid's guides.
- * False if the grid cannot be coarsened. `radius` is that of A's spectrum. */
-bool coarsen(Lifetimes arenas, const Grid *g, double strength, double radius, Coarsening *c, Transfer *t);
+ * False if the grid cannot be coarsened. */
+bool coarsen(Lifetimes arenas, const Grid *g, Aims aims, Coarsening *c, Transfer *t);
 
 C_END

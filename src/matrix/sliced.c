@@ -213,15 +213,20 @@ void sliced_create(Arena *arena, Sliced *m, Pattern p, int block, Part part, Gro
 
 /* A small matrix spreads its rows over more lanes, until the GPU is full. It stays in cache, so its
  * columns are left whole. */
-void sliced_create_for_product(Arena *arena, Sliced *m, Pattern p, int block, Part part) {
+void sliced_create_for_columns(Arena *arena, Sliced *m, Pattern p, int block, Part part, int log2_width) {
     const Device *device = arena->device;
-    const Offset steps_to_fill = p.entries / (1024LL * device->processors), fewest = block == 1 ? 8 : 2;
+    const Offset steps_to_fill = (p.entries << MAX(log2_width - 1, 0)) / (1024LL * device->processors),
+                 fewest = block == 1 ? 8 : 2;
     const Packing for_gpu = {(Index)MIN(MAX(steps_to_fill, fewest), 256), LOG2_SLOTS, steps_to_fill < fewest};
     *m = (Sliced){
         .rows = p.rows, .block = block, .part = part, .packing = device->gpu ? for_gpu : cpu_packing()};
     const Slice longest = {.steps = (Index)divide_up(lay_out(arena, m, p, (Groups){0}), SLOTS)};
     if (block == 1 && slice_is_long(longest, m->packing))
         m->window_sums = DEVICE_NEW(arena, double, m->entries / SLOTS / WINDOW_STEPS * MAX_WIDTH);
+}
+
+void sliced_create_for_product(Arena *arena, Sliced *m, Pattern p, int block, Part part) {
+    sliced_create_for_columns(arena, m, p, block, part, 0);
 }
 
 void sliced_fill(Arena *arena, Sliced *m, const Matrix *a, bool single) {

@@ -79,6 +79,9 @@ void sliced_create(Arena *arena, Sliced *m, Pattern p, int block, Part part, Gro
 /* The same with the settings that suit a product. */
 void sliced_create_for_product(Arena *arena, Sliced *m, Pattern p, int block, Part part);
 
+/* The same for a wide batch, whose columns help to fill the GPU. */
+void sliced_create_for_columns(Arena *arena, Sliced *m, Pattern p, int block, Part part, int log2_width);
+
 /* Copies in the values of a matrix with that pattern. */
 void sliced_fill(Arena *arena, Sliced *m, const Matrix *a, bool single);
 
