@@ -1,5 +1,6 @@
 /* The stopping rule: no false success, no good solve cut off, and a failure that names its cause. */
 #include "awkward.h"
+#include "solver/solver.h"
 #include <stdlib.h>
 
 static const char *const pairs[] = {
@@ -144,7 +145,8 @@ DEVICE_TEST(an_ill_conditioned_system_climbs_no_further_than_its_floor) {
     const double *b = smooth_vector(a.rows, 1);
     krysp_solver *solver = solver_with(device, &a, " ");
     CHECK(host_residual(&a, b, failure_of(solver, &a, b, "out of reach")) < 1e-4);
-    EXPECT(!*krysp_get_report(solver)->tried, "%s", krysp_get_report(solver)->tried);
+    const krysp_report *report = krysp_get_report(solver);
+    EXPECT(is_among(report->pc, " ic0 fsai ") && !strstr(report->tried, "stagnated"), "%s", report->tried);
 }
 
 /* Doubles near 2^53 are whole numbers: the rounded residual of this x is 0, and the true one 1/2. */
@@ -226,6 +228,16 @@ DEVICE_TEST(inconsistent_systems_say_so) {
         failure_of(solver, &uneven, b, "inconsistent");
         CHECK(krysp_get_report(solver)->iterations < 2000);
     }
+}
+
+DEVICE_TEST(diagnosing_a_failure_allocates_nothing) {
+    const HostMatrix a = grid_matrix((Grid){12, 12, .rough = true});
+    const double *b = smooth_vector(a.rows, 1);
+    krysp_solver *solver = solver_with(device, &a, "--pc ic0 --max-iterations 2");
+    failure_of(solver, &a, b, "iteration limit");
+    const int64_t before = solver->device.allocations;
+    failure_of(solver, &a, b, "iteration limit");
+    CHECK(solver->device.allocations == before);
 }
 
 DEVICE_TEST(bad_systems_are_named_with_their_place) {

@@ -48,7 +48,10 @@ static Inverse *inverse_create(Arena *arena, const Subject *subject, HostFactors
     const Operator *solves[] = {triangle(arena, subject, f.lower ? f.lower : f.upper, lower),
                                 triangle(arena, subject, f.upper, upper)};
     Inverse *m = HOST_NEW(arena, Inverse, 1);
-    m->base = (Operator){.apply = apply_inverse, .rows = in.layout.rows, .block = 1};
+    m->base = (Operator){.apply = apply_inverse,
+                         .rows = in.layout.rows,
+                         .block = 1,
+                         .calls_host = solves[0]->calls_host || solves[1]->calls_host};
     m->in = in, m->out = out, m->forward = solves[transposed], m->backward = solves[!transposed];
     m->u = vector_new(arena, m->base.rows, subject->needs.log2_width);
     m->v = vector_new(arena, m->base.rows, subject->needs.log2_width);

@@ -1,6 +1,5 @@
 /* A solve as attempts with one choice after another: how long each runs, what its failure shows, and which
  * iterate is returned if all fail. */
-#include "balance.h"
 #include "columns.h"
 #include "refine.h"
 #include "strategy.h"
@@ -35,11 +34,10 @@ static void prove_inconsistency(Refinement *f) {
     const Offset empty = y->survey->empty_row;
     double b[MAX_WIDTH] = {0};
     if (empty >= 0) device_fetch(device, b, y->b + (empty << y->batch.log2_width), f->count * sizeof *b);
-    const bool floats = y->survey->symmetric && annihilates_constants(device, &y->a);
-    if (floats) measure_constant_part(y), fetch_gauges(f);
+    if (y->survey->symmetric) measure_constant_part(y), fetch_gauges(f);
     for (int column = 0; column < f->count; column++) {
         const Gauge *gauge = f->gauge + column;
-        const double least = fmax(fabs(b[column]) / gauge->b, floats ? gauge->measured : 0);
+        const double least = fmax(fabs(b[column]) / gauge->b, y->survey->symmetric ? gauge->measured : 0);
         if (!gauge->halt.halt && least > fmax(f->verdict[column].goal, 1e3 * DBL_EPSILON))
             f->verdict[column].cause = CAUSE_INCONSISTENT;
     }

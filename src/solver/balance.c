@@ -1,5 +1,8 @@
 #include "balance.h"
 
+/* With larger row sums, Jacobi's preconditioner leaves an M-matrix a condition number under 200. */
+#define NEARLY_BALANCED 5e-3
+
 typedef struct {
     Halt halt;
     double balanced, anchored, reach; /* means over the sample */
@@ -10,15 +13,14 @@ KERNEL void take_means(Means *m, const double *sum, double samples) {
 }
 
 /* A sample takes one row from each of `samples` equal ranges, at a place that follows no grid. */
-SUM_KERNEL(sum_rows, Means, 3, take_means(s, sum, (double)samples), Matrix a, Offset samples, double sign,
-           double tolerance) {
+SUM_KERNEL(sum_rows, Means, 3, take_means(s, sum, (double)samples), Matrix a, Offset samples, double sign) {
     const Pattern p = a.pattern;
     const Offset first = i * p.rows / samples,
                  taken = first + i * 40507 % ((i + 1) * p.rows / samples - first);
     const Offset begin = p.start[taken], end = p.start[taken + 1];
-    double total = 0, size = 0;
-    for (Offset e = begin; e < end; e++) total += a.value[e], size += fabs(a.value[e]);
-    sum[0] += fabs(total) <= tolerance * size, sum[1] += sign * total > tolerance * size;
+    const RowSum own = row_sum(a, taken);
+    sum[0] += fabs(own.total) <= NEARLY_BALANCED * own.size,
+        sum[1] += sign * own.total > NEARLY_BALANCED * own.size;
     if (begin < end) sum[2] += (double)MAX(taken - p.column[begin], p.column[end - 1] - taken);
 }
 
@@ -26,26 +28,15 @@ SUM_KERNEL(sum_rows, Means, 3, take_means(s, sum, (double)samples), Matrix a, Of
 
 enum { SAMPLES = 128 };
 
-/* With larger row sums, Jacobi's preconditioner leaves an M-matrix a condition number under 200. */
-#define NEARLY_BALANCED 5e-3
-
-static Means sample(Device *device, const Matrix *a, Index samples, double sign, double tolerance) {
+Balance balance_of(Device *device, const Matrix *a, double sign) {
     Holding *mark = scratch_mark(device);
     Means *running = DEVICE_ZEROS(&device->scratch, Means, 1), means;
     const Batch batch = {device, 0, (char *)running, sizeof means};
-    SUM(&batch, sum_rows, samples, *a, samples, sign, tolerance);
+    const Index samples = MIN(SAMPLES, a->pattern.rows);
+    SUM(&batch, sum_rows, samples, *a, samples, sign);
     device_fetch(device, &means, running, sizeof means);
     scratch_release(device, mark);
-    return means;
-}
-
-Balance balance_of(Device *device, const Matrix *a, double sign) {
-    const Means means = sample(device, a, MIN(SAMPLES, a->pattern.rows), sign, NEARLY_BALANCED);
     return (Balance){means.balanced > 0.5, means.anchored > 0.95, a->pattern.rows / fmax(means.reach, 1)};
-}
-
-bool annihilates_constants(Device *device, const Matrix *a) {
-    return sample(device, a, a->pattern.rows, 1, 4 * DBL_EPSILON).balanced == 1;
 }
 
 #endif

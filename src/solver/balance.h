@@ -5,6 +5,17 @@
 C_BEGIN
 
 typedef struct {
+    double total, size; /* of a row's values, and of their magnitudes */
+} RowSum;
+
+KERNEL RowSum row_sum(Matrix a, Offset row) {
+    RowSum sum = {0, 0};
+    for (Offset e = a.pattern.start[row], end = a.pattern.start[row + 1]; e < end; e++)
+        sum.total += a.value[e], sum.size += fabs(a.value[e]);
+    return sum;
+}
+
+typedef struct {
     bool elliptic; /* most rows cancel, as in diffusion and elasticity: iterations grow with the mesh */
     bool anchored; /* nearly none do, as with a mass matrix or a short time step: iterations are few */
     double width;  /* rows over bandwidth: of a mesh numbered by layers, their number; else about 2 */
@@ -12,8 +23,5 @@ typedef struct {
 
 /* From a sample of the rows of a matrix with its whole diagonal, all of one `sign`. */
 Balance balance_of(Device *device, const Matrix *a, double sign);
-
-/* Whether every row cancels, to rounding. */
-bool annihilates_constants(Device *device, const Matrix *a);
 
 C_END

@@ -1,4 +1,5 @@
 #include "residual.h"
+#include "balance.h"
 #include "penalty.h"
 
 /* Blue (1978): small, middling and large values are squared at scales of their own. */
@@ -125,8 +126,10 @@ SUM_KERNEL(find_exact_residual, Gauge, 3, s->weighted = s->r = norm_from(sum), S
     y.r[i] = r, add_square(sum, r);
 }
 
-SUM_KERNEL(sum_b, Gauge, 1, s->measured = fabs(sum[0]) / sqrt((double)y.a.pattern.rows), System y) {
-    sum[0] += y.b[i] / s->b;
+SUM_KERNEL(sum_b, Gauge, 2, s->measured = sum[1] > 0 ? 0 : fabs(sum[0]) / sqrt((double)y.a.pattern.rows),
+           System y) {
+    const RowSum own = row_sum(y.a, row);
+    sum[0] += y.b[i] / s->b, sum[1] += fabs(own.total) > 4 * DBL_EPSILON * own.size;
 }
 
 SUM_KERNEL(measure_rows, Gauge, 3, *(all ? &s->weighted : &s->ordinary) = norm_from(sum), const double *r,

@@ -39,7 +39,7 @@ void measure_residual(const System *y, bool x_is_zero);
 /* The same with sums of twice the precision, which are not lost in the noise. */
 void measure_exact_residual(const System *y);
 
-/* Sets `measured` to the share of |b| that is constant. */
+/* Sets `measured` to the share of |b| that is constant if every row of A sums to zero, and else to 0. */
 void measure_constant_part(const System *y);
 
 void measure_norm(const System *y, const double *v);
