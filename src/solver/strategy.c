@@ -118,7 +118,8 @@ static void plan_by_balance(Planner *plan, bool large, bool trials) {
                          p->matrix.pattern.entries <= (Offset)SCALAR_ROW * plan->rows;
     if (compact && trials && !plan->solver->modes.count)
         add(plan, plan->method, "jacobi", 5 * MOST_JACOBI_LAYERS);
-    if (plan->rows < FEWEST_MULTIGRID_ROWS) return;
+    /* What slows Jacobi on anchored rows is no smooth error, so multigrid would not help. */
+    if (plan->rows < FEWEST_MULTIGRID_ROWS || (balance.anchored && !plan->solver->modes.count)) return;
     const bool suited = balance.elliptic || plan->solver->modes.count;
     const bool first =
         large || plan->solver->modes.count || (suited && balance.width >= FEWEST_MULTIGRID_LAYERS);
