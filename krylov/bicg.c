@@ -41,7 +41,7 @@ static Shadow shadow_of(const Krylov *k, const Work *w) {
 /* Into q and its shadow. */
 static void apply_both_ways(const Krylov *k, const Work *w, const Operator *op, const double *x,
                             const double *shadow, Dots dots) {
-    const bool side_by_side = !op->calls_host;
+    const bool side_by_side = !op->calls_host && op->transposed != op; /* one operator has one work space */
     if (side_by_side) device_fork(k->batch.device);
     apply(op->transposed, &k->batch, shadow, w->vector[SHADOW_Q], NULL);
     if (side_by_side) device_switch(k->batch.device);

@@ -72,6 +72,20 @@ DEVICE_TEST(every_storage_solves_several_loads) {
         }
 }
 
+DEVICE_TEST(uneven_rows_solve_in_a_sorted_layout) {
+    enum { ROWS = 50001 };
+    Random random = {9};
+    HostMatrix a = matrix_begin(ROWS, 20LL * ROWS);
+    for (int i = 0; i < ROWS; i++) {
+        const int length = i % 5000 == 7 ? 3000 : i % 20 == 3 ? 60 : 2, step = 1 + random_below(&random, 8);
+        for (int j = i - length / 2 * step; j <= i + length / 2 * step; j += step)
+            if (j >= 0 && j < ROWS) matrix_append(&a, i, j, j == i ? 1 : random_real(&random) / length);
+    }
+    for (int count = 1; count < 6; count += 2)
+        iterations_of(solver_with(device, &a, "--ksp %s --pc jacobi", count == 3 ? "gmres" : "bicg"), &a,
+                      count, random_vector(&random, (int64_t)count * ROWS));
+}
+
 DEVICE_TEST(a_load_converges_alike_alone_and_in_company) {
     const HostMatrix a = generated_matrix("diffusion2d:40");
     double *b = random_vector(&(Random){6}, 3 * a.rows);

@@ -2,16 +2,12 @@
  * It fetches its terms before it waits, so a level costs one trip to memory. */
 #include "eliminate.h"
 
-enum { SCALAR_TERMS = 4 }; /* awaited together; blocks go one at a time */
-
 typedef struct {
     Offset next, diagonal;
     Index row, awaited[SCALAR_TERMS]; /* -1 for no term */
     bool started, loaded;
     double left[MAX_BLOCK_AREA], right[MAX_BLOCK_AREA], pivot[MAX_BLOCK_AREA];
 } Row;
-
-KERNEL int terms_at_once(int b) { return b == 1 ? SCALAR_TERMS : 1; }
 
 KERNEL void load_terms(int b, Row *r, Matrix a, bool symmetric) {
     const Offset area = (Offset)b * b;

@@ -4,12 +4,14 @@
  * exactly the textbook's. */
 #include "eliminate.h"
 
+/* A thread searches before it waits, so that no search is on the critical path. */
 typedef struct {
     Offset entry;
-    Offset next, end;   /* the k that remain, as places in `candidates` */
-    Offset left, above; /* (i, k) and (k, j), once left is not -1; at the end, (j, j) and (j, i) */
+    Offset next, end;                               /* the k that remain, as places in a row or a column */
+    Offset left[SCALAR_TERMS], above[SCALAR_TERMS]; /* (i, k) and (k, j) of the terms found; -1 for none */
+    Offset pivot, mirror;                           /* (j, j) and (j, i) */
     Index row, column;
-    bool started, by_column;
+    bool started, by_column, has_terms;
     double sum[MAX_BLOCK_AREA];
 } Entry;
 
@@ -25,26 +27,38 @@ KERNEL void start_entry(int b, Entry *e, Offset task, Plan plan, Matrix a, Elimi
         e->end = diagonal_entry(plan.columns, e->column);
     block_copy(b, a.value + e->entry * b * b, e->sum);
     if (e->column == e->row) first_pivot(b, how, a.value + e->entry * b * b, e->sum);
-    e->left = -1, e->started = true;
+    e->pivot = diagonal_entry(p, e->column), e->started = true;
+    if (how.symmetric && e->column < e->row) e->mirror = entry_at(p, e->column, e->row);
+}
+
+/* The next k that both (i, k) and (k, j) are stored for. */
+KERNEL void find_term(Entry *e, Plan plan, Pattern p, Offset *left, Offset *above) {
+    for (*left = -1; *left < 0 && e->next < e->end; e->next++) {
+        const Index k = (e->by_column ? plan.columns : p).column[e->next];
+        if (k >= e->row) e->end = e->next;
+        *above = k < e->row ? entry_at(p, k, e->column) : -1;
+        if (*above >= 0) *left = e->by_column ? entry_at(p, e->row, k) : e->next;
+    }
 }
 
 /* False while a term is pending. */
 KERNEL bool subtract_terms(int b, Entry *e, Plan plan, Pattern p, const double *f) {
-    for (; e->next < e->end; e->next++, e->left = -1) {
-        if (e->left < 0) {
-            const Index k = (e->by_column ? plan.columns : p).column[e->next];
-            if (k >= e->row) break;
-            e->above = entry_at(p, k, e->column);
-            if (e->above >= 0) e->left = e->by_column ? entry_at(p, e->row, k) : e->next;
-            if (e->left < 0) continue;
+    const Offset area = (Offset)b * b;
+    for (; e->has_terms || e->next < e->end; e->has_terms = false) {
+        for (int t = 0; t < terms_at_once(b); t++)
+            if (!e->has_terms) find_term(e, plan, p, e->left + t, e->above + t);
+        e->has_terms = true;
+        double l[MAX_BLOCK_AREA] = {0}, u[MAX_BLOCK_AREA] = {0};
+        bool ready = true;
+        for (int t = 0; t < terms_at_once(b); t++) {
+            if (e->left[t] < 0) continue;
+            ready &= peek_block(b, f + e->left[t] * area, l + t * area);
+            ready &= peek_block(b, f + e->above[t] * area, u + t * area);
         }
-        double l[MAX_BLOCK_AREA], u[MAX_BLOCK_AREA];
-        const bool have_l = peek_block(b, f + e->left * b * b, l),
-                   have_u = peek_block(b, f + e->above * b * b, u);
-        if (!have_l || !have_u) return false;
-        block_add_product(b, -1, l, u, e->sum);
+        if (!ready) return false;
+        for (int t = 0; t < terms_at_once(b); t++)
+            block_add_product(b, -1, l + t * area, u + t * area, e->sum);
     }
-    e->end = e->next;
     return true;
 }
 
@@ -55,13 +69,10 @@ KERNEL bool advance_entry(int b, Entry *e, Offset task, Plan plan, Matrix a, Eli
     if (!subtract_terms(b, e, plan, p, f)) return false;
     double result[MAX_BLOCK_AREA], other[MAX_BLOCK_AREA];
     if (e->column < e->row) {
-        if (e->left < 0)
-            e->left = diagonal_entry(p, e->column),
-            e->above = how.symmetric ? entry_at(p, e->column, e->row) : 0;
-        if (!peek_block(b, f + e->left * b * b, other)) return false;
+        if (!peek_block(b, f + e->pivot * b * b, other)) return false;
         block_product(b, e->sum, other, result);
         block_transpose(b, e->sum, other);
-        if (how.symmetric) publish_block(b, f + e->above * b * b, other);
+        if (how.symmetric) publish_block(b, f + e->mirror * b * b, other);
     } else {
         if (e->column == e->row) invert_pivot(b, a, how, e->row, e->entry, e->sum, outcome);
         block_copy(b, e->sum, result);

@@ -22,6 +22,9 @@ typedef struct {
     Index far_from_one; /* some value might not fit a float */
 } Outcome;
 
+enum { SCALAR_TERMS = 4 }; /* awaited together; blocks go one at a time */
+KERNEL int terms_at_once(int b) { return b == 1 ? SCALAR_TERMS : 1; }
+
 /* A long wait polls only one word. */
 KERNEL bool peek_block(int b, const double *at, double *value) {
     const int last = b * b - 1;

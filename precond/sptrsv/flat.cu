@@ -2,11 +2,10 @@
  * values that they need. All are resident, so the earliest unfinished slice can always go on. */
 #include "sweep.cuh"
 
-template <class L>
-static __global__ void __launch_bounds__(BLOCK, L::B == 1 ? 4 : 2)
-    flat_kernel(Batch batch, Sliced m, SweepVectors v, Dots dots, double *block_sums, bool patient,
-                int knob) {
-    const Job job{m, v, dots.with, batch.log2_width, knob};
+template <class L, int BLOCKS>
+static __global__ void __launch_bounds__(BLOCK, L::B == 1 ? BLOCKS : 2)
+    flat_kernel(Batch batch, Sliced m, SweepVectors v, Dots dots, double *block_sums, bool patient) {
+    const Job job{m, v, dots.with, batch.log2_width};
     const unsigned warps = gridDim.x * (BLOCK / WARP), count = m.slices;
     const unsigned warp = threadIdx.x / WARP * gridDim.x + blockIdx.x; /* a level spreads over the blocks */
     const bool backward = m.part == PART_UPPER;
@@ -33,14 +32,19 @@ void flat_sweep_on_gpu(const Sweep *sweep, const Batch *batch, SweepVectors v, D
     Device *device = batch->device;
     const Sliced *m = &sweep->triangle;
     const Offset a_level = divide_up(m->slices, sweep->schedule->levels),
-                 warps = MIN(m->slices, MAX(TUNE("K_FLAT", 5) * a_level, 64));
+                 warps = MIN(m->slices, MAX(6 * a_level, 64));
     const int width = 1 << batch->log2_width, grids = sweep->share * width;
     with_lane_of(m, v, [&](auto tag) {
-        const auto kernel = flat_kernel<typename decltype(tag)::Type>;
+        using L = typename decltype(tag)::Type;
+        auto kernel = flat_kernel<L, 4>;
+        if constexpr (L::B == 1)
+            kernel = TUNE("K_B", 4) == 5   ? flat_kernel<L, 5>
+                     : TUNE("K_B", 4) == 6 ? flat_kernel<L, 6>
+                                           : kernel;
         const int resident =
             gpu_resident_blocks(device, (const void *)kernel, BLOCK, divide_up(warps, BLOCK / WARP) * grids);
         const int blocks = MAX(resident / grids, 1);
         launch(device, kernel, {blocks, BLOCK, 0, blocks > 1, width}, *batch, *m, v, dots,
-               device->gpu->block_sums, blocks * (BLOCK / WARP) > 2 * a_level, TUNE("K_F", 0));
+               device->gpu->block_sums, blocks * (BLOCK / WARP) > 2 * a_level);
     });
 }

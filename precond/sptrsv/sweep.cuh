@@ -12,7 +12,7 @@ struct Job {
     const Sliced &m;
     const SweepVectors &v;
     const double *dotted;
-    int log2_width, knob;
+    int log2_width;
 };
 
 /* A lane beyond the slice repeats the last slot, so that no load needs a guard. */
@@ -25,7 +25,7 @@ template <int B_, class Value, bool ORDERED> struct Lane {
     const int slot = MIN((int)(threadIdx.x % WARP), slice_slots(s) - 1), row = slot >> s.log2_lanes;
     const bool leads = row << s.log2_lanes == threadIdx.x % WARP;
     const Index node = s.first_row + row, ordered = ORDERED ? __ldg(job.v.order + node) : node;
-    double sum[B] = {}; /* of T out - G in */
+    double sum[B] = {}; /* of G in - T out */
     double in[B], g[B * B], with[B];
 
     template <class Number> __device__ __forceinline__ Number *at(Number *vector, Index place, int r) const {
@@ -54,10 +54,10 @@ template <int B_, class Value, bool ORDERED> struct Lane {
             g[within] = job.v.blocks ? __ldcs(blocks + within) : within % (B + 1) == 0;
     }
 
-    __device__ __forceinline__ void subtract_own() {
+    __device__ __forceinline__ void add_own() {
 #pragma unroll
         for (int within = 0; within < B * B; within++)
-            if (leads) sum[within / B] -= g[within] * in[within % B];
+            if (leads) sum[within / B] += g[within] * in[within % B];
     }
 
     /* Asks for what a slice will read, so that it waits for the cache and not for memory. */
@@ -90,7 +90,6 @@ template <int B_, class Value, bool ORDERED> struct Lane {
             waiting = false;
 #pragma unroll
             for (int e = first; e < end; e++) waiting |= is_pending(x[e / B][e % B]);
-            if (end - first < N * B && job.knob) __nanosleep(job.knob);
         }
     }
 
@@ -111,7 +110,7 @@ template <int B_, class Value, bool ORDERED> struct Lane {
         for (int k = 0; k < N; k++) chunk.multiply(k, x[k], sum);
     }
 
-    /* The values become doubles before the wait, not after it. */
+    /* The values become doubles, and change sign, before the wait and not after it. */
     template <int N> static __device__ __forceinline__ Entries<B, double, N> widened(const Chunk<N> &chunk) {
         Entries<B, double, N> wide;
 #pragma unroll
@@ -119,7 +118,7 @@ template <int B_, class Value, bool ORDERED> struct Lane {
             wide.column[k] = chunk.column[k];
 #pragma unroll
             for (int within = 0; within < B * B; within++)
-                pin(wide.value[k][within] = chunk.value[k][within]);
+                pin(wide.value[k][within] = -chunk.value[k][within]);
         }
         return wide;
     }
@@ -132,13 +131,13 @@ template <int B_, class Value, bool ORDERED> struct Lane {
             with_count<STEPS>(left, [&](auto count) {
                 constexpr int N = decltype(count)::value;
                 const Chunk<N> chunk = load<N>(job.m.part == PART_UPPER ? left - N : s.steps - left);
-                if (left == s.steps) subtract_own();
+                if (left == s.steps) add_own();
                 gather(widened(chunk), patient);
             });
-        if (s.steps == 0) subtract_own();
+        if (s.steps == 0) add_own();
     }
 
-    /* Afterwards the leading lane's sum is minus its row's result. */
+    /* Afterwards the leading lane's sum is its row's result. */
     __device__ __forceinline__ void join_lanes() {
 #pragma unroll
         for (int level = 0; level < LOG2_SLOTS; level++) {
@@ -151,14 +150,14 @@ template <int B_, class Value, bool ORDERED> struct Lane {
     __device__ __forceinline__ void store(double (&dots)[2]) const {
         if (!leads) return;
 #pragma unroll
-        for (int r = 0; r < B; r++) publish(at(job.v.out, node, r), -sum[r]);
+        for (int r = 0; r < B; r++) publish(at(job.v.out, node, r), sum[r]);
 #pragma unroll
         for (int r = 0; r < B; r++) {
             if (job.v.erased) *at(job.v.erased, node, r) = pending();
             if (ORDERED)
-                *at(job.v.ordered_out, ordered, r) = -sum[r];
+                *at(job.v.ordered_out, ordered, r) = sum[r];
             else
-                dots[0] -= with[r] * sum[r], dots[1] += sum[r] * sum[r];
+                dots[0] += with[r] * sum[r], dots[1] += sum[r] * sum[r];
         }
     }
 };

@@ -11,8 +11,11 @@ static __device__ __forceinline__ void wait_at(int step, int threads) {
     asm volatile("barrier.sync.aligned %0, %1;" ::"r"(step), "r"(threads) : "memory");
 }
 
+/* Nothing, if `threads` is 0. A branch here would be on the critical path. */
 static __device__ __forceinline__ void arrive_at(int step, int threads) {
-    asm volatile("barrier.arrive.aligned %0, %1;" ::"r"(step), "r"(threads) : "memory");
+    asm volatile("{ .reg .pred p; setp.ne.s32 p, %1, 0; @p barrier.arrive.aligned %0, %1; }" ::"r"(step),
+                 "r"(threads)
+                 : "memory");
 }
 
 /* Each unknown of a node has a ring, and after it a place that stays 0. Addresses are of shared memory. */
@@ -25,8 +28,10 @@ template <int B> struct Ring {
         return value;
     }
 
-    static __device__ __forceinline__ void write(unsigned address, int r, double value) {
-        asm volatile("st.shared.f64 [%0], %1;" ::"r"(address + r * PITCH), "d"(value));
+    static __device__ __forceinline__ void write(unsigned address, int r, double value, bool wanted) {
+        asm volatile(
+            "{ .reg .pred p; setp.ne.s32 p, %2, 0; @p st.shared.f64 [%0], %1; }" ::"r"(address + r * PITCH),
+            "d"(value), "r"((int)wanted));
     }
 };
 
@@ -44,10 +49,8 @@ static __device__ __forceinline__ void take_turn(L &lane, unsigned ring, FromRin
     add_from_ring();
     lane.join_lanes();
 #pragma unroll
-    for (int r = 0; r < L::B; r++)
-        if (lane.leads) Ring<L::B>::write(own, r, -lane.sum[r]);
-    __syncwarp();
-    if (exit_threads) arrive_at(exit, exit_threads);
+    for (int r = 0; r < L::B; r++) Ring<L::B>::write(own, r, lane.sum[r], lane.leads);
+    arrive_at(exit, exit_threads);
 }
 
 template <int N, class L>
@@ -64,13 +67,14 @@ static __device__ __forceinline__ void solve_through_ring(L &lane, unsigned ring
         pin(address[k]);
     const auto exact = L::widened(chunk);
     if (__any_sync(ALL_LANES, signs >= 0)) lane.gather(exact, false);
-    lane.subtract_own();
+    lane.add_own();
     take_turn(lane, ring, [&] {
-        double x[N][B];
+        double x[N][B], half[B] = {};
 #pragma unroll
         for (int e = 0; e < N * B; e++) x[e / B][e % B] = Ring<B>::read(address[e / B], e % B);
 #pragma unroll
-        for (int k = 0; k < N; k++) exact.multiply(k, x[k], lane.sum);
+        for (int k = 0; k < N; k++) exact.multiply(k, x[k], N == 4 && k >= 2 ? half : lane.sum);
+        if (N == 4) lane.sum[0] += half[0];
     });
 }
 
@@ -83,11 +87,11 @@ static __global__ void __launch_bounds__(TILE_THREADS, L::B == 1 ? 2 : 1)
     const unsigned ring = __cvta_generic_to_shared(rings);
     const unsigned tiles = gridDim.x;
     if (threadIdx.x == 0) turn = tiles > 1 ? atomicInc(sweep.tickets + blockIdx.y, tiles - 1) : 0;
-    if (threadIdx.x < L::B) R::write(ring + R::BYTES, threadIdx.x, 0);
+    R::write(ring + R::BYTES, threadIdx.x, 0, threadIdx.x < L::B);
     __syncthreads();
 
     const Sliced &m = sweep.triangle;
-    const Job job{m, v, dots.with, batch.log2_width, 0};
+    const Job job{m, v, dots.with, batch.log2_width};
     const bool backward = m.part == PART_UPPER;
     const Offset *bounds = sweep.stage_slice + (backward ? tiles - 1 - turn : turn);
     const int count = bounds[1] - bounds[0], direction = backward ? -1 : 1;

@@ -108,27 +108,22 @@ typedef struct {
     Operator base;
     Layout layout;
     Sweep sweep;
-    double *inverse_diagonal;
-    double *
-        *laid_x; /* where the sweep polls, two that take turns: it fills one and makes the other pending */
+    double *inverse_diagonal, *laid_x;
 } Triangular;
 
 static void solve(const Operator *op, const Batch *batch, const double *b, double *x, const Dots *dots) {
     const Triangular *t = (const Triangular *)op;
-    SweepVectors v = {.in = b,
-                      .blocks = t->inverse_diagonal,
-                      .out = t->laid_x[0],
-                      .order = t->layout.order,
-                      .ordered_out = x};
+    SweepVectors v = {
+        .in = b, .blocks = t->inverse_diagonal, .out = t->laid_x, .order = t->layout.order, .ordered_out = x};
     if (sweep_polls(batch->device, t->layout.schedule)) {
-        v.erased = t->laid_x[1], t->laid_x[0] = v.erased, t->laid_x[1] = v.out;
+        sweep_prepare(&t->sweep, batch, t->laid_x);
         sweep_run(&t->sweep, batch, v, dots);
         return;
     }
-    v.in = v.out, v.order = NULL;
-    layout_enter(&t->layout, batch, NULL, b, v.out);
+    v.in = t->laid_x, v.order = NULL;
+    layout_enter(&t->layout, batch, NULL, b, t->laid_x);
     sweep_run(&t->sweep, batch, v, NULL);
-    layout_leave(&t->layout, batch, NULL, v.out, x);
+    layout_leave(&t->layout, batch, NULL, t->laid_x, x);
     take_dots(batch, op->rows, x, dots);
 }
 
@@ -174,7 +169,7 @@ const Operator *triangular_inverse(Arena *arena, const Matrix *given, int block,
         triangle_pattern(passing, pattern_of_nodes(passing, a.pattern, block), triangle.upper, &longest);
 
     Triangular *t = HOST_NEW(arena, Triangular, 1);
-    t->base = (Operator){.apply = solve, .rows = a.pattern.rows, .block = block, .calls_host = true};
+    t->base = (Operator){.apply = solve, .rows = a.pattern.rows, .block = block};
     Layout *layout = &t->layout;
     *layout = (Layout){.rows = a.pattern.rows, .block = block, .order = DEVICE_NEW(arena, Index, nodes.rows)};
     MAP(device, list_in_direction, nodes.rows, nodes.rows, triangle.upper, layout->order);
@@ -197,9 +192,7 @@ const Operator *triangular_inverse(Arena *arena, const Matrix *given, int block,
     MAP(device, lay_entries, laid.pattern.entries, a, triangle, layout->order, t->inverse_diagonal, laid);
     sweep_create(arena, &t->sweep, layout->schedule, laid.pattern, block, PART_LOWER, 1);
     sliced_fill(arena, &t->sweep.triangle, &laid, false);
-    t->laid_x = HOST_NEW(arena, double *, 2);
-    t->laid_x[0] = DEVICE_FILLED(arena, double, (Offset)layout->rows << log2_width, PENDING_BYTE);
-    if (sweep_polls(device, layout->schedule)) t->laid_x[1] = vector_new(arena, layout->rows, log2_width);
+    t->laid_x = vector_new(arena, layout->rows, log2_width);
     refuse_zero(device, zero);
     arena_release(passing);
     return &t->base;

@@ -114,7 +114,7 @@ void device_abandon(Device *device) {
     Gpu *gpu = device->gpu;
     if (!gpu) return;
     if (gpu->recording.graph) cudaGraphDestroy(gpu->recording.graph);
-    gpu->recording = {};
+    gpu->recording = {}, gpu->in_side_branch = false;
     gpu->stream = gpu->main;
     cudaStreamSynchronize(gpu->side), cudaStreamSynchronize(gpu->main), cudaGetLastError();
 }

@@ -19,7 +19,7 @@ struct Gpu {
     cudaEvent_t fork, paces[2], staged[2];
     int pace;
     bool can_overlap; /* a kernel may start while the one before it drains */
-    bool follows_kernel;
+    bool follows_kernel, in_side_branch;
     cudaMemPool_t pool;
     double *block_sums; /* pending between kernels */
     unsigned long long *ticket;

@@ -95,7 +95,7 @@ void device_fork(Device *device) {
     Gpu *gpu = device->gpu;
     if (!gpu) return;
     device_settle(device);
-    gpu->recording.forked_from = gpu->recording.newest;
+    gpu->in_side_branch = true, gpu->recording.forked_from = gpu->recording.newest;
     if (!gpu->recording.graph) continue_in(device, gpu->side, gpu->main);
 }
 
@@ -104,7 +104,7 @@ void device_switch(Device *device) {
     if (!gpu) return;
     device_settle(device);
     gpu->recording.branch = gpu->recording.newest, gpu->recording.newest = gpu->recording.forked_from;
-    gpu->stream = gpu->main;
+    gpu->stream = gpu->main, gpu->in_side_branch = false;
 }
 
 void device_join(Device *device) {

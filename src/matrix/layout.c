@@ -5,6 +5,14 @@
 
 MAP_KERNEL(list_nodes, const Index *order, Index *list) { list[i] = permuted(order, i); }
 
+enum { SORTED_ROWS = 2048, LENGTH_BITS = 31 };
+
+/* Long rows come first. The others keep to their own run of rows, and so near their neighbours. */
+MAP_KERNEL(key_by_length, Pattern p, const Index *order, uint64_t *key) {
+    const Offset run = is_long_row(p, order[i]) ? 0 : 1 + i / SORTED_ROWS;
+    key[i] = entry_key(run, INT32_MAX - row_length(p, order[i]), LENGTH_BITS);
+}
+
 KERNEL double scaled(Layout layout, Index row, Index column, double value) {
     return value * (scale_of(layout.row_scale, row) * scale_of(layout.column_scale, column));
 }
@@ -31,7 +39,7 @@ MAP_KERNEL(lay_values, Layout layout, Matrix a, Matrix laid, int run) {
 #if HOST_CODE
 
 /* The vectors of a smaller system stay in cache however it is numbered. */
-enum { FEWEST_ROWS_TO_RENUMBER = 200000 };
+enum { FEWEST_ROWS_TO_RENUMBER = 200000, FEWEST_ROWS_TO_SORT = 50000 };
 
 /* The nodes' pattern with its whole diagonal, symmetric if `mirrored`. */
 static Pattern node_pattern(Arena *arena, const Matrix *a, const Survey *survey, const Layout *layout,
@@ -110,6 +118,19 @@ static void schedule(Arena *arena, Arena *passing, Layout *layout, Pattern graph
                                        layout->ordering < ORDERING_COLOR && given == local, layout->order);
 }
 
+/* Rows of like length share a slice with little padding. `local` may be NULL. */
+static Index *order_by_length(Arena *arena, Pattern p, const Index *local) {
+    Device *device = arena->device;
+    Holding *mark = scratch_mark(device);
+    Index *order = DEVICE_NEW(arena, Index, p.rows);
+    uint64_t *key = DEVICE_NEW(&device->scratch, uint64_t, p.rows);
+    MAP(device, list_nodes, p.rows, local, order);
+    MAP(device, key_by_length, p.rows, p, order, key);
+    device_sort(device, key, order, p.rows, LENGTH_BITS + bits_below(p.rows / SORTED_ROWS + 2));
+    scratch_release(device, mark);
+    return order;
+}
+
 void layout_create(Arena *arena, Layout *layout, Laid *laid, const Matrix *a, const Survey *survey,
                    LayoutRequest request) {
     *layout = (Layout){.rows = a->pattern.rows,
@@ -131,8 +152,11 @@ void layout_create(Arena *arena, Layout *layout, Laid *laid, const Matrix *a, co
             schedule(arena, passing, layout, graph, local, request.sweep_kind);
         else
             layout->order = local;
-        layout->place = permutation_inverse(arena, layout->order, graph.rows);
     }
+    if (!layout->schedule && !request.numbering_matters && survey->uneven &&
+        layout->rows >= FEWEST_ROWS_TO_SORT)
+        layout->order = order_by_length(arena, nodes, layout->order);
+    if (layout->order) layout->place = permutation_inverse(arena, layout->order, nodes.rows);
     if (!request.sweeps && !colour) layout->ordering = renumber ? ORDERING_RCM : ORDERING_NATURAL;
     lay_out(arena, layout, laid, nodes, survey, request.mirrored);
     if (layout->order) arena_release(passing), layout->order = NULL;

@@ -59,10 +59,12 @@ template <class M>
 static __global__ void __launch_bounds__(BLOCK) window_kernel(int log2_width, Sliced m, const double *x) {
     const M thread{m, log2_width};
     const Offset window = ((Offset)blockIdx.x * BLOCK + threadIdx.x) / WARP, step = window * WINDOW_STEPS;
-    Offset low = 0;
-    for (Offset high = m.slices; high - low > 1;) {
-        const Offset middle = (low + high) / 2;
-        (m.slice[middle].first <= step ? low : high) = middle;
+    Offset low = 0; /* the last slice to begin by this step: each lane tries one place */
+    for (Offset span = m.slices; span > 1;) {
+        span = divide_up(span, WARP);
+        const Offset tried = low + thread.lane * span;
+        low +=
+            span * (__popc(__ballot_sync(ALL_LANES, tried < m.slices && m.slice[tried].first <= step)) - 1);
     }
     const Slice s = m.slice[low];
     await_earlier_kernels();
@@ -156,9 +158,11 @@ static __global__ void __launch_bounds__(BLOCK, BLOCKS)
         dots_store(dots, batch, threadIdx.x, dot[0]);
 }
 
-void sliced_product_on_gpu(const Sliced *m, const Batch *batch, const Product *p, const Dots *dots,
+void sliced_product_on_gpu(const Sliced *matrix, const Batch *batch, const Product *p, const Dots *dots,
                            Offset first, Offset end) {
     Device *device = batch->device;
+    Sliced own = *matrix, *m = &own;
+    if (m->window_sums && device->gpu->in_side_branch) m->window_sums += window_sums_count(m);
     const bool many = batch->log2_width > 0, downward = gpu_turn(device);
     const auto run = [&](auto kernel) {
         const Offset blocks = divide_up((end - first) << MAX(batch->log2_width - 1, 0), BLOCK / WARP);

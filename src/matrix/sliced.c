@@ -222,7 +222,7 @@ void sliced_create_for_columns(Arena *arena, Sliced *m, Pattern p, int block, Pa
         .rows = p.rows, .block = block, .part = part, .packing = device->gpu ? for_gpu : cpu_packing()};
     const Slice longest = {.steps = (Index)divide_up(lay_out(arena, m, p, (Groups){0}), SLOTS)};
     if (block == 1 && slice_is_long(longest, m->packing))
-        m->window_sums = DEVICE_NEW(arena, double, m->entries / SLOTS / WINDOW_STEPS * MAX_WIDTH);
+        m->window_sums = DEVICE_NEW(arena, double, 2 * window_sums_count(m));
 }
 
 void sliced_create_for_product(Arena *arena, Sliced *m, Pattern p, int block, Part part) {

@@ -63,6 +63,9 @@ KERNEL Offset slice_value_at(Slice s, int log2_grain, int area, Offset step, int
 /* Distances take the first half of the room for a slice's columns. */
 typedef int16_t __attribute__((may_alias)) Distance;
 
+/* Of one branch of a fork: both may use the matrix at once. */
+KERNEL Offset window_sums_count(const Sliced *m) { return m->entries / SLOTS / WINDOW_STEPS * MAX_WIDTH; }
+
 KERNEL bool slice_is_long(Slice s, Packing packing) {
     return s.steps > 2 * WINDOW_STEPS && s.steps / 2 > packing.max_steps;
 }

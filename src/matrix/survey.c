@@ -8,7 +8,7 @@ typedef struct {
     Halt halt;
     Finding empty_row, missing_diagonal, asymmetry, unmirrored;
     Offset longest_row, smallest_diagonal; /* the latter as INT64_MAX less its bits */
-    double positive, negative, typical, scattered, penalty_rows, more_above;
+    double positive, negative, typical, scattered, penalty_rows, more_above, long_rows;
 } Tally;
 
 KERNEL bool is_dominant(double diagonal, double others) { return fabs(diagonal) > DWARFS * others; }
@@ -48,17 +48,17 @@ SUM_KERNEL(survey_row, Tally, 4, tally_diagonals(s, sum), Matrix a, RowTeams tea
 }
 
 KERNEL void tally_weights(Tally *t, const double *sum) {
-    t->penalty_rows = sum[0], t->scattered = sum[1], t->more_above = sum[2];
+    t->penalty_rows = sum[0], t->scattered = sum[1], t->more_above = sum[2], t->long_rows = sum[3];
 }
 
 /* `weight` arrives as the off-diagonal sums. */
-SUM_KERNEL(weigh_row, Tally, 3, tally_weights(s, sum), Pattern p, double *diagonal, double *weight) {
+SUM_KERNEL(weigh_row, Tally, 4, tally_weights(s, sum), Pattern p, double *diagonal, double *weight) {
     const double ordinary = fmax(weight[i], s->typical);
     const bool penalty = is_dominant(diagonal[i], ordinary);
     weight[i] = penalty ? fmax(ordinary / fabs(diagonal[i]), DBL_MIN) : 1;
     if (diagonal[i] == 0) diagonal[i] = s->typical;
     const Index length = row_length(p, i), *column = p.column + p.start[i];
-    sum[0] += penalty;
+    sum[0] += penalty, sum[3] += is_long_row(p, i);
     sum[1] += length > 2 && column[length - 1 - length / 4] - column[length / 4] > p.rows / 8;
     const Offset below = lower_bound_index(column, 0, length, (Index)i);
     sum[2] += (double)(length - 2 * below - (below < length && column[below] == i));
@@ -109,6 +109,7 @@ void survey_matrix(Arena *arena, const Matrix *a, Survey *survey) {
     survey->symmetric_pattern = !found(t.unmirrored);
     survey->whole_diagonal = !found(t.missing_diagonal);
     survey->scattered = t.scattered > 0.5 * rows;
+    survey->uneven = t.long_rows > 0.01 * rows;
     survey->longest_row = (Index)t.longest_row;
     survey->symmetric = !found(t.asymmetry);
     survey->asymmetric_row = survey->symmetric ? -1 : (Index)(found_at(t.asymmetry) >> 32);

@@ -8,6 +8,7 @@ typedef struct {
     /* Of the pattern. */
     bool symmetric_pattern, whole_diagonal;
     bool scattered; /* most rows reach across the whole numbering */
+    bool uneven;    /* over one row in a hundred is long */
     Index longest_row;
 
     /* Of the values. */
@@ -23,6 +24,10 @@ typedef struct {
     Index penalty_rows;
     double *weight; /* only if there are penalty rows */
 } Survey;
+
+KERNEL bool is_long_row(Pattern p, Offset row) {
+    return (double)row_length(p, row) * p.rows > 3.0 * (double)p.entries;
+}
 
 /* Fills in a survey that is zero at first, or brings it up to date with new values. */
 void survey_matrix(Arena *arena, const Matrix *a, Survey *survey);
