@@ -11,11 +11,8 @@ static __device__ __forceinline__ void wait_at(int step, int threads) {
     asm volatile("barrier.sync.aligned %0, %1;" ::"r"(step), "r"(threads) : "memory");
 }
 
-/* Nothing, if `threads` is 0. A branch here would be on the critical path. */
 static __device__ __forceinline__ void arrive_at(int step, int threads) {
-    asm volatile("{ .reg .pred p; setp.ne.s32 p, %1, 0; @p barrier.arrive.aligned %0, %1; }" ::"r"(step),
-                 "r"(threads)
-                 : "memory");
+    asm volatile("barrier.arrive.aligned %0, %1;" ::"r"(step), "r"(threads) : "memory");
 }
 
 /* Each unknown of a node has a ring, and after it a place that stays 0. Addresses are of shared memory. */
@@ -35,12 +32,13 @@ template <int B> struct Ring {
     }
 };
 
-/* Waits for the step before, adds what the ring holds, and hands the result on. */
+/* Waits for the step before, adds what the ring holds, and hands the result on. The last step meets itself
+ * at its own barrier again, which spares every step a branch. */
 template <class L, class FromRing>
 static __device__ __forceinline__ void take_turn(L &lane, unsigned ring, FromRing add_from_ring) {
     const Gate gate = noted_gate(lane.s);
-    unsigned own = ring + ring_place(L::B, lane.node), exit = (gate.step + 1) % TILE_WARPS,
-             exit_threads = gate.later ? (gate.own + gate.later) * WARP : 0;
+    unsigned own = ring + ring_place(L::B, lane.node), exit = (gate.step + (gate.later > 0)) % TILE_WARPS,
+             exit_threads = (gate.own + gate.later) * WARP;
     pin(own), pin(exit), pin(exit_threads);
 #pragma unroll
     for (int r = 0; r < L::B; r++) pin(lane.sum[r]);
