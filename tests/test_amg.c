@@ -250,6 +250,15 @@ DEVICE_TEST(amg_gains_from_rigid_body_modes) {
     expect_within(solver, &a, without * 3 / 4);
 }
 
+/* An exact smoother makes the cycle the inverse, provided that it is not lost from a recorded graph. */
+DEVICE_TEST(amg_takes_a_smoother_that_runs_on_the_host) {
+    const HostMatrix a = generated_matrix("convection3d:8");
+    for (int k = 0; k < 2; k++)
+        expect_within(solver_with(device, &a, "--pc amg --amg-coarsest 20 --amg-smoother %s --ksp %s",
+                                  k ? "lu" : "sparse-lu", k ? "bicg" : "gmres"),
+                      &a, 2);
+}
+
 DEVICE_TEST(amg_refuses_smoothers_that_cannot_work) {
     const HostMatrix a = generated_matrix("convection3d:8");
     const char *smoothers[] = {"amg", "none", "ic0"};

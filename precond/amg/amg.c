@@ -9,7 +9,7 @@ enum {
     COARSEST_ON_CPU = 100,
     COARSEST_ON_GPU = 400, /* where a level costs launches rather than bytes */
     LANCZOS_STEPS = 10,
-    HUB_FACTOR = 30 /* how much longer than the mean a row may be, and still be coarsened */
+    CROWDED = 150 /* on a mesh, a coarse point has fewer neighbours than this on average */
 };
 
 #define DEFAULT_STRENGTH 0.15
@@ -131,7 +131,8 @@ static bool build_level(const Plan *plan, Lifetimes arenas, Level *l, int depth,
     /* Fusing saves time for memory, which the upper levels of a scalar problem cannot spare. */
     const bool fuses = plan->sweeps == 1 && plan->cycles == 1 && !plan->smoother && !screening.hubs &&
                        (g->a->block > 1 || depth >= 2);
-    const Aims aims = {plan->strength, likely, fuses ? l->cycle[RIGHT].relaxation.omega[0] : 0};
+    const bool crowded = depth > 0 && g->a->pattern.entries > (Offset)CROWDED * g->span * g->a->pattern.rows;
+    const Aims aims = {plan->strength, likely, fuses ? l->cycle[RIGHT].relaxation.omega[0] : 0, crowded};
     Transfer t;
     const bool coarsened = depth + 1 < MAX_LEVELS && coarsen(arenas, g, aims, &l->coarsening, &t);
     if (!early) store_matrix(plan, l, g);
@@ -141,6 +142,12 @@ static bool build_level(const Plan *plan, Lifetimes arenas, Level *l, int depth,
     arena_release(arenas.passing);
     *g = t.coarse;
     return true;
+}
+
+/* A row costs the products about the square of its length, so long ones must be nearer to the mean. */
+static Index longest_to_coarsen(Pattern p) {
+    const Offset mean = p.entries / p.rows + 1;
+    return (Index)MIN(MIN(30 * mean, MAX(512, 3 * mean)), p.rows);
 }
 
 /* False if the aggregates of earlier values no longer serve: they do not cover the rows that were left to
@@ -159,7 +166,7 @@ static bool build_levels(const Plan *plan, Hierarchy *h, Rescaling *rescaling) {
         g.a[LEFT] = g.sides > 1 ? matrix_transposed(arenas.guides, g.a, true) : g.a[RIGHT];
         h->direct = grid_rows(&g) <= plan->coarsest;
         if (h->direct) break;
-        g.hub = (Index)MIN(HUB_FACTOR * (pattern.entries / pattern.rows + 1), INT32_MAX);
+        g.hub = longest_to_coarsen(pattern);
         if (h->depth == 0 && g.count == 1 && !subject->modes.count) finest_mend_constants(device, &g);
         const Screening screening = grid_screen(device, &g);
         Level *l = h->level + h->depth;

@@ -40,15 +40,14 @@ MAP_KERNEL(relax_prolongation, Matrix p, double omega, Matrix ap) {
 
 /* On a graph with no locality, smoothing fills the coarse matrix; then the prolongation stays plain.
  * Leaves the shape of A P in `product`. */
-static bool choose(Arena *lasting, Arena *product, const Grid *g, double strength, Coarsening *c,
-                   Pattern *ap) {
+static bool choose(Arena *lasting, Arena *product, const Grid *g, Aims aims, Coarsening *c, Pattern *ap) {
     const Pattern a = g->a[RIGHT].pattern;
     const int span = coarse_span(*g);
     const float *weight = coupling_weights(product, g);
-    c->aggregates = aggregate(lasting, g, weight, strength);
+    c->aggregates = aggregate(lasting, g, weight, aims.strength);
     if (c->aggregates.count == 0 || (double)c->aggregates.count * span > 0.9 * a.rows) return false;
     Arena *attempt = arena_nested(lasting);
-    c->p = prolongation_pattern(attempt, g, weight, c->aggregates, MAX_INTERPOLANTS);
+    c->p = prolongation_pattern(attempt, g, weight, c->aggregates, aims.plain ? 1 : MAX_INTERPOLANTS);
     arena_release(product);
     if (product_shape(product, a, c->p, g->hub, (Offset)(MOST_FILL * span * (double)a.entries), ap))
         return true;
@@ -93,7 +92,7 @@ bool coarsen(Lifetimes arenas, const Grid *g, Aims aims, Coarsening *c, Transfer
     const bool chosen = c->aggregates.of_point;
     Arena *product = arena_nested(arenas.passing);
     Pattern shape;
-    if (!chosen) c->failed = !choose(arenas.lasting, product, g, aims.strength, c, &shape);
+    if (!chosen) c->failed = !choose(arenas.lasting, product, g, aims, c, &shape);
     if (c->failed) return false;
     if (chosen) product_shape(product, a->pattern, c->p, g->hub, INT64_MAX, &shape);
     interpolate(arenas, g, aims.radius, c, t);

@@ -79,6 +79,8 @@ static void provide(Arena *arena, double **vector, Index rows, int log2_width) {
 
 Operator *cycle_complete(Arena *arena, Cycle *c, int log2_width) {
     c->base = c->relaxation.base;
+    const Operator *parts[] = {c->smoothing.before, c->smoothing.after, c->coarse};
+    for (int k = 0; k < 3; k++) c->base.calls_host |= parts[k] && parts[k]->calls_host;
     c->base.apply = c->smoothing.before ? apply_cycle_with_smoothers
                     : c->fused          ? apply_fused_cycle
                                         : apply_cycle;

@@ -96,6 +96,7 @@ typedef struct {
     double strength;
     double radius; /* of A's spectrum */
     double omega;  /* of the one step of relaxation that P may be fused with; or 0 */
+    bool plain;    /* a point takes its value from its own aggregate alone */
 } Aims;
 
 /* Chooses the coarsening unless there is one already, and computes the transfer. Releases the grid's guides.
