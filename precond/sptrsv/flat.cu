@@ -2,8 +2,8 @@
  * values that they need. All are resident, so the earliest unfinished slice can always go on. */
 #include "sweep.cuh"
 
-template <class L, int BLOCKS>
-static __global__ void __launch_bounds__(BLOCK, L::B == 1 ? BLOCKS : 2)
+template <class L>
+static __global__ void __launch_bounds__(BLOCK, L::B == 1 ? 4 : 2)
     flat_kernel(Batch batch, Sliced m, SweepVectors v, Dots dots, double *block_sums, bool patient) {
     const Job job{m, v, dots.with, batch.log2_width};
     const unsigned warps = gridDim.x * (BLOCK / WARP), count = m.slices;
@@ -18,7 +18,7 @@ static __global__ void __launch_bounds__(BLOCK, L::B == 1 ? BLOCKS : 2)
     if (batch_halted(batch, blockIdx.y)) return;
     double sums[2] = {};
     for (unsigned k = warp; k < count; k += warps) {
-        L lane{job, next.slice()};
+        L lane{job, next.slice(), L::place_in_order(job, next.slice())};
         next = slice_at(k + warps);
         lane.gather_all(patient);
         lane.join_lanes();
@@ -35,12 +35,7 @@ void flat_sweep_on_gpu(const Sweep *sweep, const Batch *batch, SweepVectors v, D
                  warps = MIN(m->slices, MAX(6 * a_level, 64));
     const int width = 1 << batch->log2_width, grids = sweep->share * width;
     with_lane_of(m, v, [&](auto tag) {
-        using L = typename decltype(tag)::Type;
-        auto kernel = flat_kernel<L, 4>;
-        if constexpr (L::B == 1)
-            kernel = TUNE("K_B", 4) == 5   ? flat_kernel<L, 5>
-                     : TUNE("K_B", 4) == 6 ? flat_kernel<L, 6>
-                                           : kernel;
+        const auto kernel = flat_kernel<typename decltype(tag)::Type>;
         const int resident =
             gpu_resident_blocks(device, (const void *)kernel, BLOCK, divide_up(warps, BLOCK / WARP) * grids);
         const int blocks = MAX(resident / grids, 1);

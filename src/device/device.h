@@ -175,10 +175,4 @@ double wall_seconds(void);
 /* memcpy on all threads. */
 void host_copy(void *to, const void *from, size_t bytes);
 
-#include <stdlib.h>
-static inline int TUNE(const char *name, int otherwise) {
-    const char *value = getenv(name);
-    return value ? (int)strtol(value, NULL, 10) : otherwise;
-}
-
 C_END

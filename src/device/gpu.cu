@@ -32,7 +32,9 @@ static void close_gpu(Device *, void *resource) {
     cudaStreamSynchronize(gpu->main);
     for (cudaStream_t stream : {gpu->own, gpu->side})
         if (stream) cudaStreamDestroy(stream);
-    for (cudaEvent_t event : {gpu->fork, gpu->paces[0], gpu->paces[1], gpu->staged[0], gpu->staged[1]})
+    for (cudaEvent_t event : {gpu->fork, gpu->paces[0], gpu->paces[1]})
+        if (event) cudaEventDestroy(event);
+    for (cudaEvent_t event : gpu->staged)
         if (event) cudaEventDestroy(event);
     if (gpu->pool) cudaMemPoolDestroy(gpu->pool);
     cudaFreeHost(gpu->pinned), cudaFreeHost(gpu->staging);
@@ -71,8 +73,10 @@ const char *device_open_gpu(Device *device, int ordinal, void *const *stream) {
     if (!stream) gpu_check(device, cudaStreamCreate(&gpu->own));
     gpu->stream = gpu->main = stream ? (cudaStream_t)*stream : gpu->own;
     gpu_check(device, cudaStreamCreateWithFlags(&gpu->side, cudaStreamNonBlocking));
-    for (cudaEvent_t *event : {&gpu->fork, gpu->paces, gpu->paces + 1, gpu->staged, gpu->staged + 1})
+    for (cudaEvent_t *event : {&gpu->fork, gpu->paces, gpu->paces + 1})
         gpu_check(device, cudaEventCreateWithFlags(event, cudaEventDisableTiming));
+    for (cudaEvent_t &event : gpu->staged)
+        gpu_check(device, cudaEventCreateWithFlags(&event, cudaEventDisableTiming));
 
     cudaMemPoolProps pool = {};
     pool.allocType = cudaMemAllocationTypePinned;

@@ -2,7 +2,7 @@
 #pragma once
 #include <cuda_runtime.h>
 
-enum { WARP = 32, BLOCK = 256, MAX_SUMMING_BLOCKS = 4096, STAGING_BYTES = 8 << 20 };
+enum { WARP = 32, BLOCK = 256, MAX_SUMMING_BLOCKS = 4096, STAGING_BYTES = 8 << 20, STAGES = 4 };
 constexpr unsigned ALL_LANES = 0xffffffff;
 
 /* A graph in the making. */
@@ -16,7 +16,7 @@ struct Gpu {
     cudaStream_t stream;          /* where work is queued now */
     cudaStream_t main, side, own; /* the caller's or our own; a fork's branch */
     Recording recording;
-    cudaEvent_t fork, paces[2], staged[2];
+    cudaEvent_t fork, paces[2], staged[STAGES];
     int pace;
     bool can_overlap; /* a kernel may start while the one before it drains */
     bool follows_kernel, in_side_branch;

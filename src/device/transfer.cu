@@ -12,17 +12,17 @@ bool gpu_holds(Device *device, const void *memory) {
     return attributes.type == cudaMemoryTypeDevice && attributes.device == device->gpu->ordinal;
 }
 
-/* Large pageable arrays pass through two pinned buffers: all threads fill or drain one while the
- * other is on the bus. The driver's own staging uses one thread. */
+/* Large pageable arrays pass through a ring of pinned buffers: all threads fill or drain one while
+ * others are on the bus. The driver's own staging uses one thread. */
 static void copy_staged(Device *device, char *to, const char *from, size_t bytes, bool upload) {
     Gpu *gpu = device->gpu;
     if (!gpu->staging)
-        gpu_check(device, cudaHostAlloc(&gpu->staging, 2 * STAGING_BYTES, cudaHostAllocDefault));
+        gpu_check(device, cudaHostAlloc(&gpu->staging, STAGES * STAGING_BYTES, cudaHostAllocDefault));
     const Offset pieces = divide_up(bytes, STAGING_BYTES);
-    const auto buffer = [&](Offset piece) { return gpu->staging + piece % 2 * STAGING_BYTES; };
+    const auto buffer = [&](Offset piece) { return gpu->staging + piece % STAGES * STAGING_BYTES; };
     const auto size = [&](Offset piece) { return MIN((size_t)STAGING_BYTES, bytes - piece * STAGING_BYTES); };
     const auto on_host = [&](Offset piece) {
-        gpu_check(device, cudaEventSynchronize(gpu->staged[piece % 2]));
+        gpu_check(device, cudaEventSynchronize(gpu->staged[piece % STAGES]));
         if (upload)
             host_copy(buffer(piece), from + piece * STAGING_BYTES, size(piece));
         else
@@ -34,7 +34,7 @@ static void copy_staged(Device *device, char *to, const char *from, size_t bytes
         gpu_check(device,
                   cudaMemcpyAsync(upload ? to + at : buffer(piece), upload ? buffer(piece) : from + at,
                                   size(piece), cudaMemcpyDefault, gpu->stream));
-        gpu_check(device, cudaEventRecord(gpu->staged[piece % 2], gpu->stream));
+        gpu_check(device, cudaEventRecord(gpu->staged[piece % STAGES], gpu->stream));
         if (!upload && piece > 0) on_host(piece - 1);
     }
     if (!upload) on_host(pieces - 1);

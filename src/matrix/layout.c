@@ -139,15 +139,16 @@ void layout_create(Arena *arena, Layout *layout, Laid *laid, const Matrix *a, co
                        .ordering = request.ordering};
     const bool free_to_move =
         request.sweeps || !request.numbering_matters || request.ordering == ORDERING_AUTO;
-    const bool renumber = request.ordering == ORDERING_RCM ||
-                          (free_to_move && survey->scattered && layout->rows >= FEWEST_ROWS_TO_RENUMBER);
+    bool renumber = request.ordering == ORDERING_RCM ||
+                    (free_to_move && survey->scattered && layout->rows >= FEWEST_ROWS_TO_RENUMBER);
     const bool colour = request.ordering >= ORDERING_COLOR && request.numbering_matters;
     Arena *passing = arena_nested(arena);
     const Pattern nodes = node_pattern(passing, a, survey, layout, request.mirrored);
     if (request.sweeps || colour || renumber) {
         const Pattern graph =
             request.mirrored || survey->symmetric_pattern ? nodes : pattern_completed(passing, nodes, true);
-        Index *local = renumber ? ordering_rcm(passing, graph) : NULL;
+        Index *local = renumber ? ordering_rcm(passing, graph, request.ordering == ORDERING_RCM) : NULL;
+        renumber = local;
         if (request.sweeps || colour)
             schedule(arena, passing, layout, graph, local, request.sweep_kind);
         else

@@ -5,8 +5,9 @@
 C_BEGIN
 
 /* Reverse Cuthill-McKee: order[i] is the node that comes i-th. Each component starts from its node of
- * least degree, and a node's children follow in the order of its row. */
-Index *ordering_rcm(Arena *arena, Pattern graph);
+ * least degree, and a node's children follow in the order of its row. Unless it is `required`, the result
+ * is NULL for a graph so deep that a GPU would have to leave it to the host. */
+Index *ordering_rcm(Arena *arena, Pattern graph, bool required);
 
 /* Writes the Cuthill-McKee order. `seeds` lists the nodes by degree. Gives up, with false, on a graph
  * of so many levels that the host is quicker. */

@@ -35,7 +35,7 @@ static void cuthill_mckee_on_host(Device *device, Pattern graph, Index *seeds, I
     device_copy(device, order, queue, graph.rows * sizeof *order);
 }
 
-Index *ordering_rcm(Arena *arena, Pattern graph) {
+Index *ordering_rcm(Arena *arena, Pattern graph, bool required) {
     Device *device = arena->device;
     Holding *mark = scratch_mark(device);
     uint64_t *degree = DEVICE_NEW(&device->scratch, uint64_t, graph.rows);
@@ -47,10 +47,11 @@ Index *ordering_rcm(Arena *arena, Pattern graph) {
     bool done = false;
     if (graph.rows >= FEWEST_NODES_FOR_GPU)
         (void)RAN_ON_GPU(device, done = cuthill_mckee_on_gpu(device, graph, seeds, forward));
-    if (!done) cuthill_mckee_on_host(device, graph, seeds, forward);
-    MAP(device, reverse, graph.rows, forward, graph.rows, order);
+    if (!done && (required || !device->gpu))
+        cuthill_mckee_on_host(device, graph, seeds, forward), done = true;
+    if (done) MAP(device, reverse, graph.rows, forward, graph.rows, order);
     scratch_release(device, mark);
-    return order;
+    return done ? order : NULL;
 }
 
 #endif

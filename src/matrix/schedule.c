@@ -40,7 +40,7 @@ MAP_KERNEL(key_by_level, Index levels, uint64_t *key, Index *row) { key[i] %= le
 #define FLAT_LEVEL 0.4
 #define TILED_LEVEL 0.06
 #define TILED_SLICE 0.025      /* more for each slice of a level, */
-#define TILED_THROUGHPUT 0.055 /* until a tile can take them no faster */
+#define TILED_THROUGHPUT 0.065 /* until a tile can take them no faster */
 #define TILE_CROSSING 0.45
 
 enum { FEW_LEVELS = 8, CPU_WIDE_LEVEL = 4096, SPANS_A_TILE = 4 };
@@ -63,9 +63,9 @@ static double tiled_latency(const Device *device, Pattern graph, int block, Leve
     const double half_row = 0.6 * ((double)graph.entries / graph.rows - 1); /* of a slice's longest */
     const double lanes = exp2(ceil(log2(fmax(half_row / SWEEP_STEPS(block), 1))));
     const double slices = ceil(1.04 * graph.rows / visits * lanes / SLOTS),
-                 sharing = tiles > device->processors ? 1.3 : 1;
+                 sharing = tiles > device->processors ? 1.1 : 1;
     const double level = fmax(TILED_LEVEL + TILED_SLICE * slices, TILED_THROUGHPUT * slices * sharing);
-    return block * level * levels.count + TILE_CROSSING * (double)tiles;
+    return block * level * levels.count + TILE_CROSSING * fmin((double)tiles, levels.count / 3.0);
 }
 
 /* Tiles pay if each spans many levels, so that they overlap in time. */
@@ -84,7 +84,7 @@ static Choice tiling(Device *device, Pattern graph, int block, Levels levels, co
         if (latency < best.latency) best.tiles = (Index)tiles, best.latency = latency;
     }
     scratch_release(device, mark);
-    if (TUNE("K_TILES", 0)) best.tiles = TUNE("K_TILES", 0);
+
     return best;
 }
 

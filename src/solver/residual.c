@@ -37,6 +37,8 @@ KERNEL double add_exactly(double *sum, double term) {
 /* A product that no compiler fuses with the sum that follows. */
 KERNEL double rounded_product(double a, double x) { return fma(a, x, 0.0); }
 
+enum { TERMS_IN_FLIGHT = 8 }; /* loaded together */
+
 /* b_i - sum of a_ij x_j, over all j or over those but i. Adds the terms' magnitudes to `size`.
  * A long sum is compensated, so that its error stays within a rounding of `size`. */
 KERNEL double row_residual(System y, Offset i, Offset row, RowTeams teams, int lane, bool with_diagonal,
@@ -45,14 +47,22 @@ KERNEL double row_residual(System y, Offset i, Offset row, RowTeams teams, int l
     const Offset end = p.start[row + 1];
     const bool compensated = end - p.start[row] > LONGEST_PLAIN_SUM;
     double sum = 0, error = 0;
-    for (Offset e = p.start[row] + lane; e < end; e += 1 << teams.log2_lanes) {
-        const double a = with_diagonal || p.column[e] != row ? y.a.value[e] : 0,
-                     x = y.x[beside(y, i, row, p.column[e])];
-        if (compensated)
-            error += add_exactly(&sum, rounded_product(a, x));
-        else
-            sum += a * x;
-        *size += fabs(a * x);
+    const Offset step = 1 << teams.log2_lanes;
+    for (Offset first = p.start[row] + lane; first < end; first += TERMS_IN_FLIGHT * step) {
+        double a[TERMS_IN_FLIGHT], x[TERMS_IN_FLIGHT];
+        for (int k = 0; k < TERMS_IN_FLIGHT; k++) {
+            const Offset e = MIN(first + k * step, end - 1);
+            const Index column = p.column[e];
+            a[k] = y.a.value[e], x[k] = y.x[beside(y, i, row, column)];
+            if (first + k * step >= end || (!with_diagonal && column == row)) a[k] = 0;
+        }
+        for (int k = 0; k < TERMS_IN_FLIGHT; k++) {
+            if (compensated)
+                error += add_exactly(&sum, rounded_product(a[k], x[k]));
+            else
+                sum += a[k] * x[k];
+            *size += fabs(a[k] * x[k]);
+        }
     }
     *size = team_total(teams, *size);
     return y.b[i] - team_total(teams, sum + error);
