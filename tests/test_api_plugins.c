@@ -1,5 +1,6 @@
 /* The caller's own operators, preconditioners and methods. */
 #include "api_support.h"
+#include <stdlib.h>
 
 DEVICE_TEST(api_an_operator_iterates_like_its_matrix) {
     static const char *const methods[] = {"bicg", "bicgstab", "gmres", "fgmres", "cg", "minres"};

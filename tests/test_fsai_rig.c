@@ -1,4 +1,5 @@
 #include "test_fsai.h"
+#include <stdlib.h>
 
 FsaiRig *rig_open(const char *device) {
     FsaiRig *rig = calloc(1, sizeof *rig);

@@ -2,6 +2,7 @@
  * multiply.cu; blocks are too large for that, so there each gets a thread that gathers its terms. */
 #include "multiply.h"
 #include "block.h"
+#include <stdlib.h>
 
 KERNEL void gather_terms(int n, Matrix a, Matrix b, Matrix c, Offset entry) {
     const Index row = row_of(c.pattern, entry), column = c.pattern.column[entry];

@@ -151,7 +151,5 @@ static void launch_merge(Device *device, Merging what, const Matrix *a, const Ma
 
 void merge_rows_on_gpu(Device *device, Merging what, const Matrix *a, const Matrix *b, Index longest,
                        const Matrix *c) {
-    const decltype(&launch_merge<8, true>) forms[] = {launch_merge<8, true>, launch_merge<8, false>,
-                                                      launch_merge<4, true>, launch_merge<4, false>};
-    forms[TUNE("MERGE", 0)](device, what, a, b, longest, c);
+    launch_merge<8, true>(device, what, a, b, longest, c);
 }
