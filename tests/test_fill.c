@@ -3,6 +3,7 @@
 #include "precond/fill/levels_of_fill.h"
 #include "precond/fill/prepare.h"
 #include "test.h"
+#include <stdlib.h>
 
 enum { N = 120 };
 typedef double Square[N][N];
