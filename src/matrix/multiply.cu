@@ -3,14 +3,10 @@
  * entry a step: in order, with no work space and no atomics. */
 #include "multiply.h"
 
-enum { THREADS = 128, NO_COLUMN = INT32_MAX };
-
-static __device__ __forceinline__ void prefetch(const void *at) {
-    asm volatile("prefetch.global.L2 [%0];" ::"l"(at));
-}
+enum { HEADS = 8, THREADS = 128, NO_COLUMN = INT32_MAX };
 
 /* A lane's share of the rows of B. */
-template <bool VALUES, int HEADS, bool AHEAD> struct Heads {
+template <bool VALUES> struct Heads {
     uint32_t at[HEADS], end[HEADS];
     Index column[HEADS];
     double factor[HEADS], value[HEADS];
@@ -29,13 +25,7 @@ template <bool VALUES, int HEADS, bool AHEAD> struct Heads {
             factor[h] = VALUES && e < last ? __ldg(a.value + e) : 0, value[h] = 0;
         }
 #pragma unroll
-        for (int h = 0; h < HEADS; h++) {
-            load(b, h);
-            if (AHEAD && end[h] - at[h] > 2) { /* or some lane would wait for main memory at every step */
-                prefetch(b.pattern.column + end[h] - 1);
-                for (uint32_t k = end[h] - 1; VALUES && k > at[h]; k -= min(k, 8U)) prefetch(b.value + k);
-            }
-        }
+        for (int h = 0; h < HEADS; h++) load(b, h);
     }
 
     __device__ __forceinline__ Index least(const Matrix &) const {
@@ -109,7 +99,7 @@ static __device__ __forceinline__ void merge_row(const Matrix &a, const Matrix &
 }
 
 /* A warp has `share` rows. It takes as many at a time as its lanes have heads for. */
-template <Merging WHAT, int HEADS, bool AHEAD>
+template <Merging WHAT>
 static __global__ void __launch_bounds__(THREADS)
     merge_rows(Matrix a, Matrix b, Index longest, Matrix c, int share) {
     const int lane = threadIdx.x % WARP;
@@ -127,29 +117,23 @@ static __global__ void __launch_bounds__(THREADS)
         const int mine = done + lane / team;
         const Index shown = __shfl_sync(ALL_LANES, own, mine % WARP), length = mine < count ? shown : 0;
         if (b.pattern.entries <= UINT32_MAX && __all_sync(ALL_LANES, length <= team * HEADS))
-            merge_row<WHAT, Heads<WHAT == MERGE_VALUES, HEADS, AHEAD>>(a, b, c, first + mine, length, team);
+            merge_row<WHAT, Heads<WHAT == MERGE_VALUES>>(a, b, c, first + mine, length, team);
         else
             merge_row<WHAT, Searches<WHAT == MERGE_VALUES>>(a, b, c, first + mine, length, team);
         done += WARP / team;
     }
 }
 
-template <int HEADS, bool AHEAD>
-static void launch_merge(Device *device, Merging what, const Matrix *a, const Matrix *b, Index longest,
-                         const Matrix *c) {
+void merge_rows_on_gpu(Device *device, Merging what, const Matrix *a, const Matrix *b, Index longest,
+                       const Matrix *c) {
     const Offset warps_to_fill = 64LL * device->processors;
     int share = WARP;
     while (share > 1 && a->pattern.rows / share < warps_to_fill &&
            a->pattern.entries * share / MAX(a->pattern.rows, 1) > WARP * HEADS / 2)
         share /= 2;
-    const auto kernel = what == MERGE_LENGTHS   ? merge_rows<MERGE_LENGTHS, HEADS, AHEAD>
-                        : what == MERGE_COLUMNS ? merge_rows<MERGE_COLUMNS, HEADS, AHEAD>
-                                                : merge_rows<MERGE_VALUES, HEADS, AHEAD>;
+    const auto kernel = what == MERGE_LENGTHS   ? merge_rows<MERGE_LENGTHS>
+                        : what == MERGE_COLUMNS ? merge_rows<MERGE_COLUMNS>
+                                                : merge_rows<MERGE_VALUES>;
     launch(device, kernel, {divide_up(a->pattern.rows, share * (THREADS / WARP)), THREADS}, *a, *b, longest,
            *c, share);
-}
-
-void merge_rows_on_gpu(Device *device, Merging what, const Matrix *a, const Matrix *b, Index longest,
-                       const Matrix *c) {
-    launch_merge<8, true>(device, what, a, b, longest, c);
 }
