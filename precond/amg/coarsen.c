@@ -57,10 +57,8 @@ static bool choose(Arena *lasting, Arena *product, const Grid *g, Aims aims, Coa
 }
 
 static Pattern copy_of(Arena *arena, Pattern p) {
-    Pattern copy = {p.rows, p.columns, p.entries, DEVICE_NEW(arena, Offset, p.rows + 1LL),
-                    .column = DEVICE_NEW(arena, Index, p.entries)};
-    device_copy(arena->device, copy.start, p.start, (p.rows + 1LL) * sizeof *p.start);
-    device_copy(arena->device, copy.column, p.column, p.entries * sizeof *p.column);
+    Pattern copy = {p.rows, p.columns, p.entries, DEVICE_COPY(arena, Offset, p.start, p.rows + 1LL),
+                    .column = DEVICE_COPY(arena, Index, p.column, p.entries)};
     pattern_index(arena, &copy);
     return copy;
 }

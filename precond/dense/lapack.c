@@ -1,6 +1,5 @@
 /* LAPACK's Fortran interface: arguments by address, and after them the length of each string. */
 #include "library.h"
-#include "precond/fill/memory.h"
 
 typedef const int *Int;
 

@@ -1,7 +1,6 @@
 /* Sparse matrices in host memory that grow a row at a time, for the steps that are sequential. */
 #pragma once
 #include "matrix/matrix.h"
-#include "memory.h"
 
 /* Columns come in any order. The entries past start[rows] belong to the row being written. */
 typedef struct {

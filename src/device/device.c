@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
+#include <unistd.h>
 
 struct Holding {
     Holding *older;
@@ -82,6 +83,12 @@ void *arena_device_filled(Arena *arena, Offset count, size_t size, int byte) {
     return memory;
 }
 
+void *arena_device_copy(Arena *arena, const void *from, Offset count, size_t size) {
+    void *memory = arena_device_bytes(arena, count, size);
+    device_copy(arena->device, memory, from, count * size);
+    return memory;
+}
+
 static void release_host(Device *device __attribute__((unused)), void *memory) { free(memory); }
 
 void *arena_host_bytes(Arena *arena, Offset count, size_t size) {
@@ -98,6 +105,11 @@ Arena *arena_nested(Arena *parent) {
     arena->device = parent->device;
     hold(parent, release_nested, arena);
     return arena;
+}
+
+void arena_move(Arena *to, Arena *from) {
+    arena_release(to);
+    to->newest = from->newest, from->newest = NULL;
 }
 
 void device_copy(Device *device, void *to, const void *from, size_t bytes) {
@@ -118,10 +130,7 @@ void device_fetch(Device *device, void *to_host, const void *from, size_t bytes)
 bool device_holds(Device *device, const void *memory) { return device->backend->holds(device, memory); }
 
 const void *device_view(Device *device, const void *memory, size_t bytes) {
-    if (device_holds(device, memory)) return memory;
-    void *copy = DEVICE_NEW(&device->scratch, char, (Offset)bytes);
-    device_copy(device, copy, memory, bytes);
-    return copy;
+    return device_holds(device, memory) ? memory : DEVICE_COPY(&device->scratch, char, memory, (Offset)bytes);
 }
 
 void device_scan(Device *device, Offset *values, Offset count) {
@@ -148,3 +157,5 @@ double wall_seconds(void) {
     clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
 }
+
+double host_memory(void) { return (double)sysconf(_SC_PHYS_PAGES) * (double)sysconf(_SC_PAGESIZE); }

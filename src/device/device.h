@@ -105,6 +105,7 @@ __attribute__((noreturn)) void device_fail_in_row(Device *device, Offset row, co
 
 void *arena_device_bytes(Arena *arena, Offset count, size_t size); /* not initialised */
 void *arena_device_filled(Arena *arena, Offset count, size_t size, int byte);
+void *arena_device_copy(Arena *arena, const void *from, Offset count, size_t size);
 void *arena_host_bytes(Arena *arena, Offset count, size_t size); /* zeroed */
 void arena_defer(Arena *arena, void (*release)(Device *, void *), void *resource);
 void arena_release_to(Arena *arena, Holding *mark);
@@ -114,6 +115,7 @@ static inline void arena_release(Arena *arena) { arena_release_to(arena, NULL); 
 #define DEVICE_FILLED(arena, Type, count, byte)                                                              \
     ((Type *)arena_device_filled(arena, count, sizeof(Type), byte))
 #define DEVICE_ZEROS(arena, Type, count) DEVICE_FILLED(arena, Type, count, 0)
+#define DEVICE_COPY(arena, Type, from, count) ((Type *)arena_device_copy(arena, from, count, sizeof(Type)))
 #define HOST_NEW(arena, Type, count) ((Type *)arena_host_bytes(arena, count, sizeof(Type)))
 
 /* A function frees its scratch with these two. So its result never goes to the scratch arena,
@@ -125,6 +127,9 @@ static inline void scratch_release(Device *device, Holding *mark) {
 
 /* An arena that ends with `parent`, or sooner by arena_release. */
 Arena *arena_nested(Arena *parent);
+
+/* `to` releases what it holds, and takes over what `from` does. */
+void arena_move(Arena *to, Arena *from);
 
 /* Either side may be on the host. A host source may be reused at once. */
 void device_copy(Device *device, void *to, const void *from, size_t bytes);
@@ -170,7 +175,12 @@ void device_fork(Device *device);
 void device_switch(Device *device);
 void device_join(Device *device);
 
+/* ---- The host ---- */
+
 double wall_seconds(void);
+
+/* All its memory, in bytes. */
+double host_memory(void);
 
 /* memcpy on all threads. */
 void host_copy(void *to, const void *from, size_t bytes);

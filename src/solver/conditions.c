@@ -57,8 +57,7 @@ static void set_near_null_space(krysp_solver *solver, const void *given) {
     if (!modes->count && !solver->modes.count) return;
     const Offset values = (Offset)modes->count * rows;
     Arena *building = arena_nested(&device->scratch);
-    double *copy = DEVICE_NEW(building, double, values);
-    device_copy(device, copy, modes->vectors, values * sizeof *copy);
+    double *copy = DEVICE_COPY(building, double, modes->vectors, values);
     require_finite(device, rows, modes->count, copy, DEVICE_NEW(&device->scratch, Finding, 1),
                    "a near-null vector");
     solver_forget_setups(solver);

@@ -87,8 +87,7 @@ bool dirichlet_make_room(const Dirichlet *d, Imported *m) {
     const Pattern p = m->given.pattern;
     if (!m->survey.typical) survey_matrix(arena, &m->matrix, &m->survey);
     if (m->survey.whole_diagonal) {
-        m->given.value = DEVICE_NEW(arena, double, p.entries);
-        device_copy(arena->device, m->given.value, m->matrix.value, p.entries * sizeof(double));
+        m->given.value = DEVICE_COPY(arena, double, m->matrix.value, p.entries);
         return false;
     }
     const Pattern completed = pattern_completed(arena, p, false);

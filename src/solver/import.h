@@ -28,12 +28,6 @@ typedef struct {
     const Callback *callback;
 } Imported;
 
-/* `to` releases what it holds, and takes over what `from` does. */
-static inline void arena_move(Arena *to, Arena *from) {
-    arena_release(to);
-    to->newest = from->newest, from->newest = NULL;
-}
-
 /* Only the pattern. The results live in `arena`. */
 Imported *import_pattern(Arena *arena, const krysp_matrix *given);
 Imported *import_elements(Arena *arena, const krysp_elements *given);

@@ -243,8 +243,7 @@ static Pattern sorted_blocks(Arena *passing, Recipe *recipe, Keys keys, Faults *
     Offset *first = NULL;
     const Pattern p = pattern_from_keys(passing, keys.rows, keys.rows, keys.key,
                                         fetch_faults(device, faults).entries, &first);
-    recipe->first = DEVICE_NEW(recipe->arena, Offset, p.entries + 1);
-    device_copy(device, recipe->first, first, (p.entries + 1) * sizeof *first);
+    recipe->first = DEVICE_COPY(recipe->arena, Offset, first, p.entries + 1);
     return p;
 }
 

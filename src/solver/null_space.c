@@ -103,9 +103,8 @@ void null_space_set(NullSpace *n, Index rows, int count, const double *vectors) 
     Holding *mark = scratch_mark(device);
     Arena *building = arena_nested(&device->scratch);
     NullSpace basis = {.arena = {device, NULL}};
-    basis.vectors = DEVICE_NEW(building, double, (Offset)rows *count);
+    basis.vectors = DEVICE_COPY(building, double, vectors, (Offset)rows *count);
     basis.along = DEVICE_NEW(building, double, (Offset)MAX_WIDTH *count);
-    device_copy(device, basis.vectors, vectors, sizeof *vectors * rows * count);
     for (; basis.count < count; basis.count++) {
         double *v = basis.vectors + (Offset)basis.count * rows;
         const double before = norm_in_units(&basis, rows, v, 1);
