@@ -114,7 +114,7 @@ static void apply_blocks(const Operator *op, const Batch *batch, const double *x
 static void *analyse(const Subject *subject) {
     const Layout *layout = subject->layout;
     const int asked = subject->options->block_size;
-    const int size = asked != AUTOMATIC ? asked : layout->block > 1 ? layout->block : DEFAULT_SIZE;
+    const int size = (int)given_or(asked, layout->block > 1 ? layout->block : DEFAULT_SIZE);
     const Blocks blocks = {layout->rows, size,
                            DEVICE_NEW(subject->arena, double, (Offset)size * layout->rows)};
     BlockJacobi *m = HOST_NEW(subject->arena, BlockJacobi, 2);

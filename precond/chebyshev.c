@@ -98,8 +98,7 @@ static const Operator *compute(void *state, const Subject *subject) {
     Device *device = subject->arena->device;
     Chebyshev *c = state, *mirror = c + 1;
     const Matrix *a = &subject->laid.matrix;
-    const int asked = subject->options->chebyshev_degree,
-              degree = asked == AUTOMATIC ? DEFAULT_DEGREE : asked;
+    const int degree = (int)given_or(subject->options->chebyshev_degree, DEFAULT_DEGREE);
     if (degree <= 1) return NULL;
     const bool mirrored = !subject->symmetric && subject->needs.with_transpose;
     fill(c, subject, a, subject->a, subject->symmetric ? c : mirrored ? mirror : NULL);

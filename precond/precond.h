@@ -23,6 +23,10 @@ typedef struct {
     double amg_strength;
 } PreconditionerOptions;
 
+static inline double given_or(double option, double otherwise) {
+    return option == AUTOMATIC ? otherwise : option;
+}
+
 /* What a set-up tells the user. */
 typedef struct {
     int levels;
@@ -79,7 +83,7 @@ typedef struct {
     const Operator *(*root)(void *state, const Subject *);
 } PreconditionerType;
 
-/* The table; NULL past its end, or for an unknown name. */
+/* The table; NULL for AUTOMATIC, past its end, or for an unknown name. */
 const PreconditionerType *preconditioner_at(int index);
 const PreconditionerType *preconditioner_named(const char *name);
 

@@ -51,8 +51,7 @@ typedef struct {
 
 static Plan plan_for(const Subject *subject, Arena *arena) {
     const PreconditionerOptions *o = subject->options;
-    const PreconditionerType *smoother =
-        o->amg_smoother == AUTOMATIC ? NULL : preconditioner_at(o->amg_smoother);
+    const PreconditionerType *smoother = preconditioner_at(o->amg_smoother);
     const char *name = smoother ? smoother->name : "chebyshev";
     if (!strcmp(name, "amg") || !strcmp(name, "none"))
         device_fail(arena->device, KRYSP_BAD_INPUT, "%s cannot be the smoother of amg", name);
@@ -62,14 +61,13 @@ static Plan plan_for(const Subject *subject, Arena *arena) {
     return (Plan){.subject = subject,
                   .arena = arena,
                   .smoother = jacobi || !strcmp(name, "chebyshev") ? NULL : smoother,
-                  .sweeps = o->amg_sweeps == AUTOMATIC ? 1 : o->amg_sweeps,
-                  .coarsest = o->amg_coarsest == AUTOMATIC
-                                  ? (arena->device->gpu ? COARSEST_ON_GPU : COARSEST_ON_CPU)
-                                  : o->amg_coarsest,
+                  .sweeps = (int)given_or(o->amg_sweeps, 1),
+                  .coarsest =
+                      (int)given_or(o->amg_coarsest, arena->device->gpu ? COARSEST_ON_GPU : COARSEST_ON_CPU),
                   .cycles = subject->needs.with_transpose && !subject->symmetric ? 2 : 1,
                   .single = wants_single(subject),
                   .equal_steps = jacobi || !subject->symmetric, /* Chebyshev's need a real spectrum */
-                  .strength = o->amg_strength == AUTOMATIC ? DEFAULT_STRENGTH : o->amg_strength};
+                  .strength = given_or(o->amg_strength, DEFAULT_STRENGTH)};
 }
 
 static void store_matrix(const Plan *plan, Level *l, const Grid *g) {

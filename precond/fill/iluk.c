@@ -24,7 +24,7 @@ static void *analyse(const Subject *subject, const char *nested) {
     WithFill *m = HOST_NEW(arena, WithFill, 1);
     m->type = preconditioner_named(nested);
     m->options = *subject->options, m->options.ordering = ORDERING_NATURAL;
-    const int level = m->options.fill_level == AUTOMATIC ? USUAL_LEVEL : m->options.fill_level;
+    const int level = (int)given_or(m->options.fill_level, USUAL_LEVEL);
     m->filled = rows_to_device(
         arena, pattern_with_fill(host, rows_fetch(host, subject->laid.matrix.pattern, NULL), level));
     arena_release(host);

@@ -135,10 +135,9 @@ static const Operator *factorise(Arena *arena, const Subject *subject, Dropping 
 static void *analyse(const Subject *subject) { return arena_nested(subject->arena); }
 
 static const Operator *compute_incomplete(void *arena, const Subject *subject) {
-    const double tolerance = subject->options->drop_tolerance, ratio = subject->options->fill_ratio;
-    return factorise(arena, subject,
-                     (Dropping){tolerance == AUTOMATIC ? USUAL_TOLERANCE : tolerance,
-                                ratio == AUTOMATIC ? USUAL_RATIO : ratio, 0});
+    const double tolerance = given_or(subject->options->drop_tolerance, USUAL_TOLERANCE),
+                 ratio = given_or(subject->options->fill_ratio, USUAL_RATIO);
+    return factorise(arena, subject, (Dropping){tolerance, ratio, 0});
 }
 
 static const Operator *compute_complete(void *arena, const Subject *subject) {

@@ -11,8 +11,6 @@ enum {
     STEPS_TO_FILL = 8
 };
 
-static double given_or(double option, double otherwise) { return option < 0 ? otherwise : option; }
-
 /* Powers of a graph of low degree grow slowly. */
 static int usual_power(double mean_degree, bool in_cache) {
     return mean_degree <= 4.5 ? 3 : in_cache ? 2 : 1;

@@ -126,8 +126,7 @@ static const Operator *compute(void *state, const Subject *s) {
 
     Elimination how = m->how;
     how.diagonal_scale = how.updates == UPDATE_NONE ? 1 / s->options->omega : 1;
-    how.definite = how.definite && s->symmetric &&
-                   MAX(s->survey->positive_diagonals, s->survey->negative_diagonals) == s->layout->rows;
+    how.definite = how.definite && s->symmetric && diagonal_has_one_sign(s->survey, s->layout->rows);
     const bool single = !eliminate_with_shift(m, s, how, &f).far_from_one && wants_single(s);
     s->notes->levels = s->layout->schedule->levels;
 

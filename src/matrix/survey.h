@@ -25,6 +25,10 @@ typedef struct {
     double *weight; /* only if there are penalty rows */
 } Survey;
 
+static inline bool diagonal_has_one_sign(const Survey *survey, Index rows) {
+    return MAX(survey->positive_diagonals, survey->negative_diagonals) == rows;
+}
+
 KERNEL bool is_long_row(Pattern p, Offset row) {
     return (double)row_length(p, row) * p.rows > 3.0 * (double)p.entries;
 }

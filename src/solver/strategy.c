@@ -46,7 +46,7 @@ static Index nonzero_diagonals(const Imported *a) {
 }
 
 static bool has_one_sign(const Imported *a) {
-    return MAX(a->survey.positive_diagonals, a->survey.negative_diagonals) == a->matrix.pattern.rows;
+    return diagonal_has_one_sign(&a->survey, a->matrix.pattern.rows);
 }
 
 static bool is_complete(const PreconditionerType *type) {
@@ -145,8 +145,6 @@ static void plan_cheap_choices(Planner *plan, bool trials) {
     if (plan->gpu && large && !plan->symmetric && strcmp(usual, "ilu0") != 0)
         add(plan, plan->method, "ilu0", patience / 2);
 }
-
-static double given_or(double option, double otherwise) { return option == AUTOMATIC ? otherwise : option; }
 
 static void add_sparse_lu(Planner *plan, const char *method, double work, bool final) {
     PreconditionerOptions *options =
