@@ -7,7 +7,8 @@
 
 enum { BLOCK_BYTES = 1 << 20, LONGEST_LINE = 1 << 28 };
 
-bool buffer_reserve(Buffer *buffer, size_t more) {
+/* Makes room for `more` bytes past the length, doubling as it grows. */
+static bool buffer_reserve(Buffer *buffer, size_t more) {
     const size_t needed = buffer->length + more + 1;
     if (needed <= buffer->capacity) return true;
     const size_t capacity = needed > 2 * buffer->capacity ? needed : 2 * buffer->capacity;

@@ -9,9 +9,6 @@ typedef struct {
     size_t length, capacity;
 } Buffer;
 
-/* Makes room for `more` bytes past the length, doubling as it grows. */
-bool buffer_reserve(Buffer *buffer, size_t more);
-
 typedef struct {
     const char *path;
     gzFile file;

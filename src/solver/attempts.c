@@ -1,7 +1,5 @@
-/* A solve as attempts with one choice after another: how long each runs, what its failure shows, and which
- * iterate is returned if all fail. */
+#include "attempts.h"
 #include "columns.h"
-#include "refine.h"
 #include "strategy.h"
 
 static int iterations_spent(const Refinement *f) {
@@ -98,7 +96,7 @@ static void restore_best(Refinement *f) {
         if (better >> column & 1) f->verdict[column].residual = f->kept[column].residual;
 }
 
-const Refinement *refine(krysp_solver *solver, int count, const double *b, double *x) {
+const Refinement *attempts_solve(krysp_solver *solver, int count, const double *b, double *x) {
     const Needs needs = {.log2_width = log2_width_for(count)};
     const Index rows = solver->a->matrix.pattern.rows;
     Ladder ladder;

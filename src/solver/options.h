@@ -5,7 +5,7 @@
 
 C_BEGIN
 
-typedef enum { DEVICE_AUTO, DEVICE_CPU, DEVICE_CUDA } DeviceChoice;
+enum { DEVICE_AUTO, DEVICE_CPU, DEVICE_CUDA };
 
 typedef struct {
     int method, preconditioner; /* AUTOMATIC, or an index into their tables */

@@ -22,13 +22,8 @@ struct Refinement {
     bool watching;
 };
 
-/* Solves for up to MAX_WIDTH right-hand sides, through the strategy's choices. */
-const Refinement *refine(krysp_solver *solver, int count, const double *b, double *x);
-
 /* Inside a monitor: the current iterate. */
 void refine_show_iterate(Refinement *f, double *x);
-
-/* ---- For attempts.c. A set of columns has a bit for each. ---- */
 
 Refinement *refinement_for(krysp_solver *solver, int log2_width);
 
@@ -38,6 +33,7 @@ void refine_begin(Refinement *f, const double *x, bool first, int limit);
 /* Until every column has a verdict, at the latest in iteration `limit`. */
 void refine_until(Refinement *f, int limit);
 
+/* A set of columns has a bit for each. */
 unsigned columns_with(const Refinement *f, krysp_reason reason);
 unsigned unconverged_columns(const Refinement *f);
 

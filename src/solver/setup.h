@@ -43,6 +43,10 @@ struct Setup {
     double *left_between;
 };
 
+/* What the user has named, plugged in or left no choice about; NULL for an automatic choice. */
+const Method *named_method(const krysp_solver *solver);
+const PreconditionerType *named_preconditioner(const krysp_solver *solver);
+
 /* Brings solver->setup up to date for the choice, and adds the time to the report. */
 Setup *setup_for(krysp_solver *solver, const Choice *choice, Needs needs);
 
@@ -51,8 +55,7 @@ void setup_discard(krysp_solver *solver);
 /* Notes that A, or the preconditioning matrix, has new values. */
 void setup_values_changed(krysp_solver *solver, const Imported *changed);
 
-/* Lets go of A, for a matrix with whole blocks of this size. False if the preconditioner cannot serve that.
- */
+/* Lets go of A, for one with whole blocks of this size. False if the preconditioner cannot serve that. */
 bool setup_release_product(krysp_solver *solver, int block);
 
 /* M^-1 on vectors in the caller's numbering, or NULL for the identity. */

@@ -1,5 +1,5 @@
 /* The C API: solves, and their report. */
-#include "refine.h"
+#include "attempts.h"
 #include "staging.h"
 #include "strategy.h"
 #include "transposed.h"
@@ -74,7 +74,7 @@ static void solve(krysp_solver *solver, const void *arguments) {
         const Loads some = {MIN(width, loads->count - first), loads->b + first * rows,
                             loads->x + first * rows, loads->transposed};
         const Loads staged = staging_enter(solver, some);
-        const Refinement *f = refine(solver, staged.count, staged.b, staged.x);
+        const Refinement *f = attempts_solve(solver, staged.count, staged.b, staged.x);
         staging_leave(solver, f, some);
         for (const Verdict *v = f->verdict; v < f->verdict + f->count; v++) {
             iterations = MAX(iterations, v->iterations);

@@ -59,11 +59,6 @@ static inline const Imported *preconditioning_matrix(const krysp_solver *solver)
     return solver->preconditioning ? solver->preconditioning : solver->a;
 }
 
-/* What the user has named or plugged in, or what that leaves no choice about; NULL for an automatic choice.
- */
-const Method *named_method(const krysp_solver *solver);
-const PreconditionerType *named_preconditioner(const krysp_solver *solver);
-
 /* Runs `work`, and turns a failure in it into a status. */
 krysp_status solver_call(krysp_solver *solver, void (*work)(krysp_solver *, const void *),
                          const void *arguments);

@@ -185,6 +185,5 @@ BaselineKernels baseline_time_kernels(Baseline *baseline, const double *b) {
     times.factor_ms = baseline->factor_ms;
     times.lower_analysis_ms = baseline->lower_analysis_ms;
     times.lower_solve_ms = warm_ms([&] { baseline->factors->lower->solve(in, out); });
-    times.upper_solve_ms = warm_ms([&] { baseline->factors->upper->solve(in, out); });
     return times;
 }

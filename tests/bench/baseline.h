@@ -32,7 +32,7 @@ double baseline_setup_ms(const Baseline *baseline);
 int baseline_solve(Baseline *baseline, const double *b, double *x, int max_iterations);
 
 typedef struct {
-    double spmv_ms, factor_ms, lower_analysis_ms, lower_solve_ms, upper_solve_ms;
+    double spmv_ms, factor_ms, lower_analysis_ms, lower_solve_ms;
 } BaselineKernels;
 
 /* Times cuSPARSE's kernels one by one, on the vector b. With Jacobi all but the product are 0. */

@@ -144,7 +144,7 @@ void add_to_entry(Mat a, PetscInt row, PetscInt column, PetscScalar value) {
 
 /* ---- Solving and comparing ---- */
 
-Outcome outcome_of(const System *s) {
+static Outcome outcome_of(const System *s) {
     Outcome outcome;
     PetscInt iterations;
     OK(KSPGetConvergedReason(s->ksp, &outcome.reason));

@@ -45,7 +45,6 @@ System *system_new(const char *device, Kind kind, const char *options, ...)
     __attribute__((format(printf, 3, 4)));
 void system_free(System *s);
 
-Outcome outcome_of(const System *s);
 Outcome solve(System *s);
 
 /* Solves both, expects the same reason, count, history and solution, and returns the outcome. */
