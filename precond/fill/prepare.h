@@ -1,5 +1,4 @@
-/* What comes before elimination: scaling, a matching that fills the diagonal, and an order with little fill.
- */
+/* What comes before elimination: scaling, a matching to fill the diagonal, and an order of little fill. */
 #pragma once
 #include "rows.h"
 

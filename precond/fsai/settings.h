@@ -1,3 +1,4 @@
+/* From FSAI's options to a search. */
 #pragma once
 #include "fsai.h"
 #include "precond/precond.h"

@@ -1,3 +1,4 @@
+/* The flags, and the parsing and checking of a command's words. */
 #include "cli/cli.h"
 #include <stdlib.h>
 #include <string.h>

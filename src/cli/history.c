@@ -1,3 +1,4 @@
+/* Convergence as a CSV table or an SVG plot. */
 #include "cli/cli.h"
 #include <math.h>
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* The table of commands, and the choice among them. */
 #include "cli/cli.h"
 #include <locale.h>
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* A system, loaded as the request says, and its solver. */
 #include "cli/cli.h"
 #include <math.h>
 #include <string.h>

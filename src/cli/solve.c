@@ -1,3 +1,4 @@
+/* krysp solve: the solve, its files and its report. */
 #include "cli/cli.h"
 #include <stdlib.h>
 #include <string.h>

@@ -1,3 +1,4 @@
+/* Messages, the status line and signals. */
 #include "cli/cli.h"
 #include <errno.h>
 #include <signal.h>

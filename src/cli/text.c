@@ -1,3 +1,4 @@
+/* Numbers in words, safe printing of text, and JSON. */
 #include "cli/cli.h"
 #include <math.h>
 #include <stdlib.h>

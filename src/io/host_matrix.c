@@ -1,3 +1,4 @@
+/* Matrices and vectors in host memory, and the errors of making them. */
 #include "io/io.h"
 #include <stdarg.h>
 #include <stdio.h>

@@ -3,8 +3,7 @@
 
 enum { MAX_LANCZOS_STEPS = 32 };
 
-/* A dense row would hold up one thread, so the pieces of the entries that lie within a row are summed first.
- */
+/* A dense row would hold up one thread, so pieces of the entries that lie within a row are summed first. */
 enum { HINTS_A_PIECE = 16, PIECE = HINTS_A_PIECE * ENTRIES_A_HINT };
 
 MAP_KERNEL(sum_piece, Matrix a, const double *weight, double *piece_sums) {

@@ -5,8 +5,7 @@
 
 C_BEGIN
 
-/* The absolute sum of row r of the blocks [first, end), with column j weighed by weight[j] if that is given.
- */
+/* The absolute sum of row r of the blocks [first, end). Column j is weighed by weight[j], if given. */
 KERNEL double absolute_sum(int b, Matrix a, Offset first, Offset end, int r, const double *weight) {
     double sum = 0;
     for (Offset e = first; e < end; e++)

@@ -28,8 +28,8 @@ bool dirichlet_make_room(const Dirichlet *d, Imported *m);
 /* Brings m's matrix and survey up to date. */
 void dirichlet_eliminate(const Dirichlet *d, Imported *m);
 
-/* For `count` vectors, one after another: v = v - lift in the free rows and 0 in the fixed; lift may be NULL.
- */
+/* For `count` vectors, one after another: v = v - lift in the free rows and 0 in the fixed.
+ * `lift` may be NULL. */
 void dirichlet_reduce(const Dirichlet *d, Index rows, int count, const double *lift, double *v);
 
 /* Likewise: v = g in the fixed rows. */
