@@ -251,9 +251,7 @@ static Links find_links(Arena *arena, const Scaled *a, int side, bool symmetric_
                    DEVICE_NEW(arena, Index, a->matrix.pattern.rows)};
     if (side) {
         const Transpose t = pattern_transpose(arena, a->matrix.pattern, symmetric_pattern);
-        links.matrix =
-            (Matrix){t.pattern, a->matrix.block, DEVICE_NEW(arena, double, matrix_values(&a->matrix))};
-        matrix_transpose_values(arena->device, &a->matrix, &t, links.matrix.value);
+        links.matrix = matrix_transposed_by(arena, &a->matrix, &t);
     }
     const Sieve sieve = {search.adaptive ? search.steps == 1 : search.power == 1, search.prefilter,
                          search.degree >= LONGEST_WITHOUT_HEATS || (side && !symmetric_pattern)};

@@ -132,9 +132,7 @@ static const Operator *compute(void *state, const Subject *s) {
 
     Operator *transposed = NULL;
     if (s->needs.with_transpose) {
-        const Matrix t = {m->transpose.pattern, f.block,
-                          DEVICE_NEW(&device->scratch, double, matrix_values(&f))};
-        matrix_transpose_values(device, &f, &m->transpose, t.value);
+        const Matrix t = matrix_transposed_by(&device->scratch, &f, &m->transpose);
         MAP(device, transpose_blocks, (Offset)s->layout->rows * f.block, f.block, m->direct.inverse_diagonal,
             m->transposed.inverse_diagonal);
         transposed = side_fill(m, s, &m->transposed, &t, single);

@@ -131,10 +131,8 @@ static void solve(const Operator *op, const Batch *batch, const double *b, doubl
 static Matrix untransposed(Arena *arena, const Matrix *a, Triangle *triangle) {
     if (!triangle->transposed) return *a;
     const Transpose t = pattern_transpose(arena, a->pattern, false);
-    const Matrix mirrored = {t.pattern, 1, DEVICE_NEW(arena, double, a->pattern.entries)};
-    matrix_transpose_values(arena->device, a, &t, mirrored.value);
     triangle->upper = !triangle->upper, triangle->transposed = false;
-    return mirrored;
+    return matrix_transposed_by(arena, a, &t);
 }
 
 /* The triangle with its whole diagonal. */

@@ -139,6 +139,9 @@ KERNEL Offset original_entry(Pattern original, Transpose t, Offset entry) {
 /* Writes the values of a's transpose. */
 void matrix_transpose_values(Device *device, const Matrix *a, const Transpose *t, double *value);
 
+/* The same into a new matrix. Takes no mark. */
+Matrix matrix_transposed_by(Arena *arena, const Matrix *a, const Transpose *t);
+
 /* place[order[i]] = i */
 Index *permutation_inverse(Arena *arena, const Index *order, Index count);
 

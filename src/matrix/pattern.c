@@ -144,6 +144,12 @@ void matrix_transpose_values(Device *device, const Matrix *a, const Transpose *t
     MAP(device, transpose_value, matrix_values(a), *a, *t, value);
 }
 
+Matrix matrix_transposed_by(Arena *arena, const Matrix *a, const Transpose *t) {
+    const Matrix transposed = {t->pattern, a->block, DEVICE_NEW(arena, double, matrix_values(a))};
+    matrix_transpose_values(arena->device, a, t, transposed.value);
+    return transposed;
+}
+
 Index *permutation_inverse(Arena *arena, const Index *order, Index count) {
     Index *place = DEVICE_NEW(arena, Index, count);
     MAP(arena->device, invert_permutation, count, order, place);

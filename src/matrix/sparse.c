@@ -52,9 +52,7 @@ const Operator *sparse_fill(Sparse *sparse, const Matrix *a, bool unit_diagonal,
     sparse->base.transposed = symmetric ? &sparse->base : NULL;
     if (sparse->mirror) {
         Holding *mark = scratch_mark(device);
-        const Matrix t = {sparse->transpose.pattern, a->block,
-                          DEVICE_NEW(&device->scratch, double, matrix_values(a))};
-        matrix_transpose_values(device, a, &sparse->transpose, t.value);
+        const Matrix t = matrix_transposed_by(&device->scratch, a, &sparse->transpose);
         sparse->base.transposed = sparse_fill(sparse->mirror, &t, unit_diagonal, false);
         sparse->mirror->base.transposed = &sparse->base;
         scratch_release(device, mark);
