@@ -69,7 +69,7 @@ static const Row table[] = {
 
     {{"fsai-kind", "auto", "a pattern fixed beforehand, or grown row by row", PC}, AT(pc.fsai_kind), ONE_OF("auto", "static", "adaptive")},
     {{"fsai-power", "auto", "static: the power of the matrix that gives the pattern", PC}, AT(pc.fsai_power), WHOLE(1, 16)},
-    {{"fsai-entries", "auto", "the most entries in a row of a factor", PC}, AT(pc.fsai_entries), WHOLE(1, 256)},
+    {{"fsai-entries", "auto", "the most entries in a row of a factor; more than 64 counts as 64", PC}, AT(pc.fsai_entries), WHOLE(1, 256)},
     {{"fsai-prefilter", "auto", "static: weaker entries of the matrix are left out of the pattern", PC}, AT(pc.fsai_prefilter), NUMBER(0, 1)},
     {{"fsai-postfilter", "auto", "weaker entries of a factor are dropped", PC}, AT(pc.fsai_postfilter), NUMBER(0, 1)},
     {{"fsai-steps", "auto", "adaptive: the most steps of growth", PC}, AT(pc.fsai_steps), WHOLE(0, 256)},
