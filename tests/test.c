@@ -1,4 +1,5 @@
-/* Runs the tests whose names hold the given word: tests [--require-gpu] [--device NAME] [--verbose] [WORD] */
+/* Runs the tests whose names hold any of the given words: tests [--require-gpu] [--device NAME] [--verbose]
+ * [WORD...] */
 #include "test.h"
 #include "krysp.h"
 #include <setjmp.h>
@@ -64,8 +65,15 @@ static bool passes(const Test *test, const char *device) {
     return true;
 }
 
+static bool is_named(const Test *test, int words, char **word) {
+    for (int k = 0; k < words; k++)
+        if (strstr(test->name, word[k])) return true;
+    return words == 0;
+}
+
 int main(int argc, char **argv) {
-    const char *word = "", *only = NULL, *devices[] = {"cpu", "cuda"};
+    int words = 0; /* gathered at the front of argv */
+    const char *only = NULL, *devices[] = {"cpu", "cuda"};
     bool require_gpu = false, verbose = false;
     for (int k = 1; k < argc; k++) {
         if (!strcmp(argv[k], "--require-gpu"))
@@ -75,14 +83,14 @@ int main(int argc, char **argv) {
         else if (!strcmp(argv[k], "--device") && k + 1 < argc)
             only = argv[++k];
         else
-            word = argv[k];
+            argv[words++] = argv[k];
     }
     setvbuf(stdout, NULL, _IOLBF, 0);
     const bool has_gpu = krysp_gpu_count() > 0;
     int passed = 0, failed = 0, skipped = 0;
     for (const Test *test = first; test; test = test->next)
         for (int d = 0; d < (test->on_each_device ? 2 : 1); d++) {
-            if (!strstr(test->name, word) || (only && strcmp(only, devices[d]) != 0)) continue;
+            if (!is_named(test, words, argv) || (only && strcmp(only, devices[d]) != 0)) continue;
             if (verbose) printf("%s on %s\n", test->name, devices[d]);
             if (d == 1 && !has_gpu)
                 ++*(require_gpu ? &failed : &skipped);

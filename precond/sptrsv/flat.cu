@@ -18,7 +18,7 @@ static __global__ void __launch_bounds__(BLOCK, L::B == 1 ? 4 : 2)
     if (batch_halted(batch, blockIdx.y)) return;
     double sums[2] = {};
     for (unsigned k = warp; k < count; k += warps) {
-        L lane{job, next.slice(), L::place_in_order(job, next.slice())};
+        L lane{job, next.slice()};
         next = slice_at(k + warps);
         lane.gather_all(patient);
         lane.join_lanes();

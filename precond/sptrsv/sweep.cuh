@@ -22,20 +22,11 @@ template <int B_, class Value, bool ORDERED> struct Lane {
 
     const Job &job;
     const Slice s;
-    const Index ordered; /* from place_in_order */
-    const int slot = slot_in(s), row = slot >> s.log2_lanes;
+    const int slot = MIN((int)(threadIdx.x % WARP), slice_slots(s) - 1), row = slot >> s.log2_lanes;
     const bool leads = row << s.log2_lanes == threadIdx.x % WARP;
-    const Index node = s.first_row + row;
+    const Index node = s.first_row + row, ordered = ORDERED ? __ldg(job.v.order + node) : node;
     double sum[B] = {}; /* of G in - T out */
     double in[B], g[B * B], with[B];
-
-    static __device__ __forceinline__ int slot_in(const Slice &slice) {
-        return MIN((int)(threadIdx.x % WARP), slice_slots(slice) - 1);
-    }
-
-    static __device__ __forceinline__ Index place_in_order(const Job &job, const Slice &slice) {
-        return ORDERED ? __ldg(job.v.order + slice.first_row + (slot_in(slice) >> slice.log2_lanes)) : 0;
-    }
 
     template <class Number> __device__ __forceinline__ Number *at(Number *vector, Index place, int r) const {
         return element_at<B>(vector, job.log2_width, blockIdx.y, place, r);
@@ -55,7 +46,7 @@ template <int B_, class Value, bool ORDERED> struct Lane {
     __device__ __forceinline__ void load_own() {
 #pragma unroll
         for (int r = 0; r < B; r++)
-            in[r] = *at(job.v.in, ORDERED ? ordered : node, r),
+            in[r] = *at(job.v.in, ordered, r),
             with[r] = !ORDERED && job.dotted ? *at(job.dotted, node, r) : 0;
         const double *blocks = advanced(job.v.blocks, node, sizeof g);
 #pragma unroll
@@ -82,9 +73,7 @@ template <int B_, class Value, bool ORDERED> struct Lane {
             if (first + lane * SECTOR < grains * GRAIN_BYTES) ask(values + first);
         if (lane < grains) ask(advanced(job.m.column, next.first + lane, GRAIN * sizeof(Index)));
         const Index place = next.first_row + MIN(lane, next.rows - 1);
-        /* In the caller's order, the rows soon after this one are usually due soon. */
-        if (!ORDERED || ordered % 4 == 0)
-            ask(at(job.v.in, ORDERED ? MIN(ordered + 16LL, job.m.rows - 1) : place, 0));
+        ask(ORDERED ? (const void *)(job.v.order + place) : at(job.v.in, place, 0));
         if (job.v.blocks) ask(advanced(job.v.blocks, place, sizeof g));
         if (!ORDERED && job.dotted) ask(at(job.dotted, place, 0));
     }

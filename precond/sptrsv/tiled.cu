@@ -101,15 +101,14 @@ static __global__ void __launch_bounds__(TILE_THREADS, L::B == 1 ? 2 : 1)
     const unsigned first = backward ? bounds[1] - 1 : bounds[0];
     const auto slice_at = [&](int k) { return Fetched(m.slice + (first + MIN(k, count - 1) * direction)); };
     Fetched next = slice_at(warp), after = slice_at(warp + TILE_WARPS);
-    Index ordered = L::place_in_order(job, next.slice());
 
     await_earlier_kernels();
     if (batch_halted(batch, blockIdx.y)) return;
 
     double sums[2] = {};
     for (int k = warp; k < count; k += TILE_WARPS) {
-        L lane{job, next.slice(), ordered};
-        next = after, after = slice_at(k + 2 * TILE_WARPS), ordered = L::place_in_order(job, next.slice());
+        L lane{job, next.slice()};
+        next = after, after = slice_at(k + 2 * TILE_WARPS);
         if (lane.s.steps > 0 && lane.s.steps <= L::STEPS)
             with_count<L::STEPS>(lane.s.steps, [&](auto steps) {
                 solve_through_ring<decltype(steps)::value>(lane, ring, next);

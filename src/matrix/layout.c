@@ -91,8 +91,13 @@ static Index colours_for(const Device *device, Pattern graph, int block) {
  * long rows they are shortest with plain colours. */
 static Ordering quickest_ordering(Device *device, Pattern graph, int block, Levels natural) {
     const double iteration = iteration_time(device, graph, block);
-    if (!device->gpu || 2 * schedule_latency(device, graph, block, natural) < 0.15 * iteration + 20)
-        return ORDERING_NATURAL;
+    if (!device->gpu) {
+        const Offset colours = colours_for(device, graph, block);
+        const bool shared =
+            device->processors >= 4 && graph.entries / colours * block * block >= 2LL * CPU_WIDE_LEVEL;
+        return shared && natural.count > 2 * colours ? ORDERING_CYCLIC : ORDERING_NATURAL;
+    }
+    if (2 * schedule_latency(device, graph, block, natural) < 0.15 * iteration + 20) return ORDERING_NATURAL;
     return iteration < 30 && graph.entries > 9LL * graph.rows ? ORDERING_COLOR : ORDERING_CYCLIC;
 }
 

@@ -43,7 +43,7 @@ MAP_KERNEL(key_by_level, Index levels, uint64_t *key, Index *row) { key[i] %= le
 #define TILED_THROUGHPUT 0.065 /* until a tile can take them no faster */
 #define TILE_CROSSING 0.45
 
-enum { FEW_LEVELS = 8, CPU_WIDE_LEVEL = 4096, SPANS_A_TILE = 4 };
+enum { FEW_LEVELS = 8, SPANS_A_TILE = 4 };
 
 typedef struct {
     SweepKind kind;
@@ -97,7 +97,7 @@ static Choice choose(Device *device, Pattern graph, int block, Levels levels, Sw
     const Choice flat = {SWEEP_FLAT, 1, FLAT_LEVEL * sqrt(block) * levels.count},
                  by_levels = {SWEEP_LEVELS, 1, flat.latency};
     if (kind == SWEEP_AUTO && !device->gpu)
-        return graph.rows / levels.count >= CPU_WIDE_LEVEL ? by_levels : flat;
+        return graph.entries / levels.count * block * block >= CPU_WIDE_LEVEL ? by_levels : flat;
     if (kind == SWEEP_LEVELS || (kind == SWEEP_AUTO && levels.count <= FEW_LEVELS &&
                                  graph.entries > 1000000LL * levels.count / block / block))
         return by_levels;

@@ -9,6 +9,8 @@ C_BEGIN
 /* Entries that a lane holds in registers while it waits. */
 #define SWEEP_STEPS(block) ((block) == 1 ? 4 : 2)
 
+enum { CPU_WIDE_LEVEL = 30000 }; /* values in a level that is worth sharing among threads */
+
 typedef enum {
     SWEEP_AUTO,
     SWEEP_LEVELS, /* a sparse product for each level: for a few wide levels */
