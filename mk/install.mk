@@ -43,14 +43,14 @@ install: $(BUILD)/krysp $(LIBRARIES)
 	install -m 644 include/krysp.h include/krysp.f90 $(TO_INCLUDE)
 	install -m 644 $(BUILD)/libkrysp.so.$(VERSION) $(BUILD)/libkrysp.a $(TO_LIB)
 	ln -sf libkrysp.so.$(VERSION) $(TO_LIB)/$(SONAME) && ln -sf $(SONAME) $(TO_LIB)/libkrysp.so
-	install -m 644 LICENSE docs/*.md $(TO_DOC)
+	install -m 644 LICENSE docs/* $(TO_DOC)
 	@for file in $(PACKAGE_FILES); do \
 	  $(FILL_IN) mk/package/$${file##*/}.in > $(TO_LIB)/$$file && chmod 644 $(TO_LIB)/$$file || exit 1; done
 
 uninstall:
 	rm -f $(TO_BIN)/krysp $(TO_INCLUDE)/krysp.h $(TO_INCLUDE)/krysp.f90 $(TO_LIB)/libkrysp.a \
 	  $(addprefix $(TO_LIB)/,libkrysp.so $(SONAME) libkrysp.so.$(VERSION) $(PACKAGE_FILES)) \
-	  $(addprefix $(TO_DOC)/,LICENSE $(notdir $(wildcard docs/*.md)))
+	  $(addprefix $(TO_DOC)/,LICENSE $(notdir $(wildcard docs/*)))
 
 DIST_ARCHIVE := $(BUILD)/krysp-$(VERSION).tar.gz
 DIST_FILES := Makefile LICENSE include src krylov precond mk examples docs tests .ci .gitignore \

@@ -3,10 +3,10 @@
 //   values_ms        krysp_set_values from device memory: the checks, the copy, and the survey of the values
 //   refactor_ms      the krysp_precondition after it: scaling, ilu0 in natural order, and the sweeps' storage
 //   step_ms          krysp_set_values and krysp_setup, which also refills the product and updates the graph
-//   upload_GB/s      the matrix's bytes, over krysp_set_csr's time from pageable arrays less that from device
-//   ones pinned_GB/s      cudaMemcpy of as many bytes from pinned memory second_solve     allocations of any
-//   kind, on host or device, in a second solve step_growth_MB   GPU memory taken from the driver by five more
-//   steps and solves
+//   upload_GB/s      the matrix's bytes, over how much longer krysp_set_csr takes from pageable arrays
+//   pinned_GB/s      cudaMemcpy of as many bytes from pinned memory
+//   second_solve     allocations of any kind, on host or device, in a second solve
+//   step_growth_MB   GPU memory taken from the driver by five more steps and solves
 #include "../check.cuh"
 #include "solver/solver.h"
 #include <algorithm>
