@@ -5,6 +5,15 @@
 enum { WARP = 32, BLOCK = 256, MAX_SUMMING_BLOCKS = 4096, STAGING_BYTES = 8 << 20, STAGES = 4 };
 constexpr unsigned ALL_LANES = 0xffffffff;
 
+/* For launch bounds: that many blocks a multiprocessor, or as many as it has threads for. */
+#if __CUDA_ARCH__ == 750
+#define RESIDENT(blocks) MIN(blocks, 1024 / BLOCK)
+#elif __CUDA_ARCH__ == 800 || __CUDA_ARCH__ == 900 || __CUDA_ARCH__ == 1000
+#define RESIDENT(blocks) MIN(blocks, 2048 / BLOCK)
+#else
+#define RESIDENT(blocks) MIN(blocks, 1536 / BLOCK)
+#endif
+
 /* A graph in the making. */
 struct Recording {
     cudaGraph_t graph; /* null outside graph_record */

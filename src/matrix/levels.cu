@@ -44,7 +44,7 @@ struct Climb {
     }
 };
 
-static __global__ void __launch_bounds__(BLOCK, 8)
+static __global__ void __launch_bounds__(BLOCK, RESIDENT(8))
     levels_kernel(Pattern graph, const Index *order, const Index *place, Index *level, Offset *count,
                   unsigned long long *ticket) {
     const int lane = threadIdx.x % WARP;

@@ -93,7 +93,7 @@ template <int C> static __device__ __forceinline__ void spread_dots(double (&dot
 }
 
 template <class M, int BLOCKS, bool LONG>
-static __global__ void __launch_bounds__(BLOCK, BLOCKS)
+static __global__ void __launch_bounds__(BLOCK, RESIDENT(BLOCKS))
     product_kernel(Batch batch, Sliced m, const Slice *first, unsigned count, int direction, Product p,
                    Dots dots, double *block_sums) {
     constexpr int B = M::B, C = M::C;

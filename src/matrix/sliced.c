@@ -43,8 +43,9 @@ KERNEL Extent cut_group(Pattern p, Sliced m, Index first, Index end, int log2_la
             if (length > longest) longest = length, pilot = r;
         }
         const Index steps = (Index)((longest + (1LL << log2_lanes) - 1) >> log2_lanes);
-        const Slice s = {(uint32_t)at.grains, (Index)row,          steps,
-                         (uint8_t)rows,       (uint8_t)log2_lanes, {0, m.packing.whole_columns}};
+        const Slice s = {
+            (uint32_t)at.grains, (Index)row,          steps,
+            (uint8_t)rows,       (uint8_t)log2_lanes, {m.packing.whole_columns, m.packing.whole_columns}};
         if (pilots) m.slice[at.slices] = s, pilots[at.slices] = (uint8_t)pilot;
         at.slices++, at.grains += (Offset)steps * (slice_stride(s, log2_grain) >> log2_grain);
     }
@@ -109,23 +110,40 @@ KERNEL Offset slot_entry(Slice s, int slot, Offset step) {
     return (step << s.log2_lanes) + (slot & ((1 << s.log2_lanes) - 1));
 }
 
+/* Whether a row may pass over a step, to keep in line with its neighbours. A sweep could not: its
+ * padding would read an unknown that is not solved yet. */
+KERNEL bool allows_gaps(Sliced m, Slice s) {
+    return !m.packing.whole_columns && s.log2_lanes == 0 && m.part != PART_LOWER && m.part != PART_UPPER;
+}
+
 /* A first pass notes how each slice's columns can be stored, and a second stores them. */
 MAP_KERNEL(write_columns, Pattern p, Sliced m, const uint8_t *pilots, bool store) {
     Slice *slice = m.slice + i / SLOTS;
     const Slice s = {slice->first, slice->first_row, slice->steps, slice->rows, slice->log2_lanes, {0, 0}};
-    const int slot = (int)(i % SLOTS), stride = slice_stride(s, m.packing.log2_grain);
-    const bool whole = store && slice->note[NOTE_WHOLE];
-    if (slot >= stride || (store && !whole && !slice->note[NOTE_IRREGULAR])) return;
+    const int slot = (int)(i % SLOTS), stride = slice_stride(s, m.packing.log2_grain),
+              pilot_row = pilots[i / SLOTS];
+    if (slot >= stride) return;
+    if (store && !slice->note[NOTE_IRREGULAR]) {
+        slice->note[NOTE_WHOLE] = 0;
+        return;
+    }
+    const bool whole = store && slice->note[NOTE_WHOLE], gaps = allows_gaps(m, s);
     const Stretch own = slot_stretch(p, m.part, s, slot),
-                  pilot = stretch_of(p, m.part, s.first_row + pilots[i / SLOTS]);
+                  pilot = stretch_of(p, m.part, s.first_row + pilot_row);
     Index *stored = m.column + slice_first_entry(s, m.packing.log2_grain);
     bool irregular = false, far = false;
+    Offset in_line = 0; /* entries that have followed the slots */
     for (Offset step = 0; step < s.steps; step++) {
-        const Offset k = slot_entry(s, slot, step);
-        const Index base = p.column[stretch_entry(pilot, step << s.log2_lanes)];
-        const Index column = k < own.length ? p.column[stretch_entry(own, k)] : base,
-                    distance = column - base;
-        irregular |= distance != slot, far |= distance != (Distance)distance;
+        const Offset k = slot_entry(s, slot, step), next = slot_entry(s, slot, in_line);
+        const Index padding = p.column[stretch_entry(pilot, step << s.log2_lanes)],
+                    base = padding - (pilot_row << s.log2_lanes);
+        const Index column = k < own.length ? p.column[stretch_entry(own, k)] : padding;
+        const Offset distance = (Offset)column - base, following = (Offset)base + slot;
+        if (next < own.length && p.column[stretch_entry(own, next)] == following)
+            in_line++;
+        else
+            irregular |= !gaps || following < 0 || following >= p.columns;
+        far |= distance != (Distance)distance;
         if (whole)
             stored[step * stride + slot] = column;
         else if (store)
@@ -133,7 +151,7 @@ MAP_KERNEL(write_columns, Pattern p, Sliced m, const uint8_t *pilots, bool store
         else if (slot == 0)
             m.base[s.first + step] = base;
     }
-    if (!store && irregular) slice->note[NOTE_IRREGULAR] = 1;
+    if (!store && (irregular || slot_entry(s, slot, in_line) < own.length)) slice->note[NOTE_IRREGULAR] = 1;
     if (!store && far) slice->note[NOTE_WHOLE] = 1;
 }
 
@@ -150,11 +168,12 @@ KERNEL void scaled_block(int b, Matrix a, Multipliers scales, Offset row, Offset
 KERNEL void write_slot(int b, Matrix a, Multipliers scales, Sliced m, Slice s, int slot) {
     if (slot >= slice_stride(s, m.packing.log2_grain)) return;
     const Stretch own = slot_stretch(a.pattern, m.part, s, slot);
-    for (Offset step = 0; step < s.steps; step++) {
-        const Offset k = slot_entry(s, slot, step);
+    const bool has_gaps = own.length < s.steps && allows_gaps(m, s) && !s.note[NOTE_IRREGULAR];
+    for (Offset step = 0, taken = 0; step < s.steps; step++) {
+        const Offset k = slot_entry(s, slot, taken), entry = stretch_entry(own, k);
         double value[MAX_BLOCK_AREA] = {0};
-        if (k < own.length)
-            scaled_block(b, a, scales, s.first_row + (slot >> s.log2_lanes), stretch_entry(own, k), value);
+        if (k < own.length && (!has_gaps || a.pattern.column[entry] == m.base[s.first + step] + slot))
+            scaled_block(b, a, scales, s.first_row + (slot >> s.log2_lanes), entry, value), taken++;
         for (int within = 0; within < b * b; within++) {
             const Offset at = slice_value_at(s, m.packing.log2_grain, b * b, step, within) + slot;
             if (m.single)

@@ -3,8 +3,8 @@
  * A slice has up to 32 slots, and each of its rows takes `lanes` neighbouring ones. Entry k of a row
  * is in step k / lanes, and a step's entries lie side by side, padded to whole grains. Columns are
  * stored as distances from one base a step: not at all where they follow the slots, else in 16 bits;
- * failing that they are stored whole. Padding has the value 0 and the base column, which some row of
- * the slice really uses. */
+ * failing that they are stored whole. Padding has the value 0. Its column follows the slots too, or is
+ * one that the slice's longest row uses. */
 #pragma once
 #include "matrix.h"
 #include "operator.h"
