@@ -21,7 +21,7 @@ KERNEL void multiply_slots(int b, bool single, Columns kind, int log2_width, con
     const Index *columns = m->column + first, *bases = m->base + s.first;
     const void *values = m->value;
     for (Offset step = 0; step < s.steps; step++) {
-        const double *near = x + (kind == WHOLE ? 0 : element_of(b, bases[step], 0, log2_width, 0));
+        const Offset base = kind == WHOLE ? 0 : bases[step]; /* it may be negative */
         for (Offset q = 0; q < quads; q++) {
             const Offset at = step * stride + 4 * q;
             prefetch(values, (first + at + ahead) * entry_bytes, 4 * entry_bytes);
@@ -30,7 +30,7 @@ KERNEL void multiply_slots(int b, bool single, Columns kind, int log2_width, con
                 const Offset column = kind == WHOLE       ? columns[at + j]
                                       : kind == DISTANCES ? ((const Distance *)columns)[at + j]
                                                           : 4 * q + j;
-                node[j] = near + column * b * (1 << log2_width);
+                node[j] = x + (base + column) * b * (1 << log2_width);
             }
             for (int k = 0; k < b; k++) {
                 const Offset i = (Offset)k << log2_width;
