@@ -89,6 +89,7 @@ KERNEL int dense_pivot(int b, const Dense *d, int k) {
         const double right = good || (own && sizeable) ? 1 / sqrt(fabs(pivot)) : own;
         const double left = sizeable ? copysign(right, pivot) : right;
         bad_pivots += !good;
+        // NOLINTNEXTLINE(clang-analyzer-core.uninitialized.Assign): it supposes that b > 0 = b * b
         for (int j = 0; j <= p; j++) x[p * b + j] *= left, y[p * b + j] *= right;
         for (int q = p + 1; q < b; q++) {
             const double below = block[q * b + p] * right, beside = block[p * b + q] * left;

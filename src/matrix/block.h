@@ -21,6 +21,7 @@ KERNEL void block_transpose(int b, const double *from, double *to) {
 KERNEL void block_add_product(int b, double sign, const double *x, const double *y, double *c) {
     for (int r = 0; r < b; r++)
         for (int k = 0; k < b; k++)
+            // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): it supposes b > 0 = b * b
             for (int j = 0; j < b; j++) c[r * b + j] += sign * x[r * b + k] * y[k * b + j];
 }
 

@@ -30,6 +30,7 @@ typedef struct {
 
 KERNEL Offset index_at(Indices given, Offset i) {
     const uint64_t value =
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): a listing has starts or row indices
         given.bytes == 8 ? ((const int64_t *)given.array)[i] : ((const int32_t *)given.array)[i];
     return (Offset)(value - given.base);
 }
