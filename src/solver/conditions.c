@@ -51,9 +51,7 @@ static void set_near_null_space(krysp_solver *solver, const void *given) {
     const Modes *modes = given;
     Device *device = &solver->device;
     const Index rows = solver_require_pattern(solver);
-    if (modes->count < 0 || modes->count > rows || (modes->count && !modes->vectors))
-        device_fail(device, KRYSP_BAD_INPUT, "the vectors are NULL, or their count is not from 0 to %d",
-                    rows);
+    require_basis_arguments(device, rows, modes->count, modes->vectors);
     if (!modes->count && !solver->modes.count) return;
     const Offset values = (Offset)modes->count * rows;
     Arena *building = arena_nested(&device->scratch);

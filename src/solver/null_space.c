@@ -95,11 +95,15 @@ bool null_space_meets(const NullSpace *n, Index rows, double *product) {
     return along > 0 && norm_in_units(n, rows, product, along) < 1e6 * sqrt(rows);
 }
 
-void null_space_set(NullSpace *n, Index rows, int count, const double *vectors) {
-    Device *device = n->arena.device;
+void require_basis_arguments(Device *device, Index rows, int count, const double *vectors) {
     if (count < 0 || count > rows || (count && !vectors))
         device_fail(device, KRYSP_BAD_INPUT, "the vectors are NULL, or their count is not from 0 to %d",
                     rows);
+}
+
+void null_space_set(NullSpace *n, Index rows, int count, const double *vectors) {
+    Device *device = n->arena.device;
+    require_basis_arguments(device, rows, count, vectors);
     Holding *mark = scratch_mark(device);
     Arena *building = arena_nested(&device->scratch);
     NullSpace basis = {.arena = {device, NULL}};

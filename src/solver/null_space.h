@@ -12,6 +12,9 @@ typedef struct {
     double *along; /* of the last removal: N^T v, with a place for every column of a batch */
 } NullSpace;
 
+/* Fails unless the caller gave from 0 to `rows` vectors. */
+void require_basis_arguments(Device *device, Index rows, int count, const double *vectors);
+
 /* Takes the span of the caller's vectors, or fails and changes nothing. */
 void null_space_set(NullSpace *n, Index rows, int count, const double *vectors);
 void null_space_forget(NullSpace *n);
