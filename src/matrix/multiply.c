@@ -35,8 +35,7 @@ Matrix matrix_transposed(Arena *arena, const Matrix *a, bool symmetric_pattern) 
     Transpose t = pattern_transpose(symmetric_pattern ? arena_nested(&device->scratch) : arena, a->pattern,
                                     symmetric_pattern);
     if (a->pattern.below && !t.pattern.below) pattern_find_diagonal(arena, &t.pattern);
-    const Matrix transposed = matrix_new(arena, t.pattern, a->block);
-    matrix_transpose_values(device, a, &t, transposed.value);
+    const Matrix transposed = matrix_transposed_by(arena, a, &t);
     scratch_release(device, mark);
     return transposed;
 }
