@@ -1,4 +1,4 @@
-/* Chooses where an elimination runs, and what one thread takes. */
+/* Chooses where an elimination runs, what one thread takes, and how far the diagonal is shifted. */
 #include "eliminate.h"
 
 MAP_KERNEL(find_longest_of_level, Schedule s, Pattern p, Offset *longest) {
@@ -58,26 +58,45 @@ Plan elimination_plan(Arena *arena, const Schedule *schedule, const Laid *laid, 
     return plan;
 }
 
-Outcome eliminate(Device *device, const Plan *plan, const Matrix *given, Elimination how, double *result) {
+static size_t result_bytes(const Matrix *a, Elimination how) {
+    const Offset blocks = how.updates == UPDATE_ALL ? a->pattern.entries : a->pattern.rows;
+    return blocks * a->block * a->block * sizeof(double);
+}
+
+/* `a` and `f` are the worker's. */
+static Outcome eliminate_once(Device *device, const Plan *plan, const Matrix *a, Elimination how, double *f) {
     Device *worker = plan->worker;
     Holding *mark = scratch_mark(device);
     const bool all = how.updates == UPDATE_ALL, by_entries = plan->entries.queue.start;
-    const Offset values = matrix_values(given),
-                 written = all ? values : (Offset)given->pattern.rows * given->block * given->block;
-    if (worker->gpu || by_entries || !all)
-        device_fill(device, result, PENDING_BYTE, written * sizeof *result);
-    const Matrix a = {pattern_view(worker, given->pattern), given->block,
-                      WORKER_VIEW(worker, double, given->value, values)};
-    double *f = WORKER_VIEW(worker, double, result, written);
+    if (worker->gpu || by_entries || !all) device_fill(worker, f, PENDING_BYTE, result_bytes(a, how));
     Outcome outcome = {0}, *running = worker->gpu ? DEVICE_ZEROS(&device->scratch, Outcome, 1) : &outcome;
     if (!all)
-        eliminate_diagonal(plan, &a, how, f, running);
+        eliminate_diagonal(plan, a, how, f, running);
     else if (by_entries)
-        eliminate_entries(plan, &a, how, f, running);
-    else if (!RAN_ON_GPU(worker, eliminate_rows_on_gpu(plan, &a, how, f, running)))
-        eliminate_rows_on_cpu(&device->scratch, plan, &a, how, f, running);
-    worker_return(worker, result, f, written * sizeof *f);
+        eliminate_entries(plan, a, how, f, running);
+    else if (!RAN_ON_GPU(worker, eliminate_rows_on_gpu(plan, a, how, f, running)))
+        eliminate_rows_on_cpu(&device->scratch, plan, a, how, f, running);
     if (worker->gpu) device_fetch(device, &outcome, running, sizeof outcome);
+    scratch_release(device, mark);
+    return outcome;
+}
+
+/* Manteuffel (1980): a large enough shift of the diagonal makes any definite matrix dominant. */
+Outcome eliminate(Device *device, const Plan *plan, const Matrix *given, Elimination how, double *result,
+                  double *shift) {
+    const double first_shift = 1e-3, last_shift = 1e3, scale = how.diagonal_scale;
+    Device *worker = plan->worker;
+    Holding *mark = scratch_mark(device);
+    const Matrix a = {pattern_view(worker, given->pattern), given->block,
+                      WORKER_VIEW(worker, double, given->value, matrix_values(given))};
+    double *f = worker_space(worker, result, result_bytes(&a, how));
+    Outcome outcome;
+    for (*shift = 0;; *shift = fmax(3 * *shift, first_shift)) {
+        how.diagonal_scale = scale * (1 + *shift);
+        outcome = eliminate_once(device, plan, &a, how, f);
+        if (!outcome.repaired || !how.definite || *shift > last_shift) break;
+    }
+    worker_return(worker, result, f, result_bytes(&a, how));
     scratch_release(device, mark);
     return outcome;
 }

@@ -26,8 +26,10 @@ Plan elimination_plan(Arena *arena, const Schedule *schedule, const Laid *laid, 
                       Elimination how);
 
 /* With UPDATE_ALL, writes L, the inverse of D, and U in the places of the given entries. Otherwise the
- * factors are the matrix's own triangles, L D and U, and it writes the inverse of D alone. */
-Outcome eliminate(Device *device, const Plan *plan, const Matrix *given, Elimination how, double *result);
+ * factors are the matrix's own triangles, L D and U, and it writes the inverse of D alone.
+ * `shift` receives the share by which the diagonal had to grow, for the pivots to stay definite. */
+Outcome eliminate(Device *device, const Plan *plan, const Matrix *given, Elimination how, double *result,
+                  double *shift);
 
 /* Whether no three nodes of this symmetric pattern are each other's neighbours, as in five- and seven-point
  * stencils. Then only the diagonal can change. */

@@ -76,18 +76,6 @@ static void *analyse(const Subject *s, Elimination how, FactorsForm form) {
     return m;
 }
 
-/* Manteuffel (1980): a large enough shift of the diagonal makes any definite matrix dominant. */
-static Outcome eliminate_with_shift(const Incomplete *m, const Subject *s, Elimination how, double *result) {
-    const double first_shift = 1e-3, last_shift = 1e3, scale = how.diagonal_scale;
-    for (int attempt = 0;; attempt++) {
-        const double shift = attempt ? first_shift * pow(3, attempt - 1) : 0;
-        how.diagonal_scale = scale * (1 + shift);
-        const Outcome outcome = eliminate(s->arena->device, &m->plan, &s->laid.matrix, how, result);
-        s->notes->shift = shift, s->notes->repaired_pivots = outcome.repaired;
-        if (!outcome.repaired || !how.definite || shift > last_shift) return outcome;
-    }
-}
-
 /* Makes unit factors of f's triangles, by dividing those that need it by D. A lone sweep divides its rows. */
 static Operator *side_fill(const Incomplete *m, const Subject *s, const Side *side, const Matrix *f,
                            bool single) {
@@ -117,10 +105,11 @@ static const Operator *compute(void *state, const Subject *s) {
     how.diagonal_scale = how.updates == UPDATE_NONE ? 1 / s->options->omega : 1;
     how.definite = how.definite && s->symmetric && diagonal_has_one_sign(s->survey, s->layout->rows);
     const bool all = how.updates == UPDATE_ALL;
-    const Outcome outcome = eliminate_with_shift(m, s, how, all ? f.value : m->direct.inverse_diagonal);
+    const Outcome outcome = eliminate(device, &m->plan, &s->laid.matrix, how,
+                                      all ? f.value : m->direct.inverse_diagonal, &s->notes->shift);
     if (all) MAP(device, take_diagonal, (Offset)s->layout->rows * f.block, f, m->direct.inverse_diagonal);
     const bool single = !outcome.far_from_one && wants_single(s) && !s->layout->two_colours;
-    s->notes->levels = s->layout->schedule->levels;
+    s->notes->levels = s->layout->schedule->levels, s->notes->repaired_pivots = outcome.repaired;
 
     Operator *transposed = NULL;
     if (s->needs.with_transpose) {

@@ -132,10 +132,13 @@ const void *device_view(Device *device, const void *memory, size_t bytes) {
     return device_holds(device, memory) ? memory : DEVICE_COPY(&device->scratch, char, memory, (Offset)bytes);
 }
 
+void *worker_space(Device *worker, void *memory, size_t bytes) {
+    return worker->owner && memory ? HOST_NEW(&worker->owner->scratch, char, (Offset)bytes) : memory;
+}
+
 void *worker_view(Device *worker, const void *memory, size_t bytes) {
-    if (!worker->owner || !memory) return (void *)memory;
-    void *view = HOST_NEW(&worker->owner->scratch, char, (Offset)bytes);
-    device_fetch(worker->owner, view, memory, bytes);
+    void *view = worker_space(worker, (void *)memory, bytes);
+    if (view != memory) device_fetch(worker->owner, view, memory, bytes);
     return view;
 }
 

@@ -155,9 +155,12 @@ bool device_holds(Device *device, const void *memory);
 /* The caller's array where kernels can read it: itself, or a copy in scratch. Takes no mark. */
 const void *device_view(Device *device, const void *memory, size_t bytes);
 
-/* A device's array where its `worker`, which is that device or its host, can use it: itself, or a copy in
- * scratch, which worker_return writes back. NULL stays NULL. Takes no mark. */
+/* A device's array where its `worker`, which is that device or its host, can read it: itself, or a copy in
+ * scratch. NULL stays NULL. Takes no mark. */
 void *worker_view(Device *worker, const void *memory, size_t bytes);
+
+/* The same without the contents, for the worker to write; worker_return then puts them in place. */
+void *worker_space(Device *worker, void *memory, size_t bytes);
 void worker_return(Device *worker, void *memory, const void *view, size_t bytes);
 
 #define WORKER_VIEW(worker, Type, memory, count) ((Type *)worker_view(worker, memory, (count) * sizeof(Type)))

@@ -21,6 +21,7 @@
  *   SUM_KERNEL(name, Scalars, count, then, parameters) { }    also adds to `sum[0 .. count)`
  *   SUM(batch, name, rows, arguments);                        and then evaluates `then`, once a column
  *       `then` sees the totals in `sum`, the `column`, the parameters, and an `s` that it may change.
+ *   SUMMED(device, name, rows, arguments)                     waits; the Scalars of one column, zero at first
  *
  *   STEP_KERNEL(name, Scalars, parameters) { ... }            sees the `column` and may change its `s`
  *   STEP(batch, name, arguments);                             once for each column, halted or not
@@ -61,6 +62,12 @@ typedef struct {
 /* Columns that have no scalars and never halt. */
 static inline Batch batch_plain(Device *device, int log2_width) {
     const Batch batch = {device, log2_width, (char *)device->zeros, 0};
+    return batch;
+}
+
+/* One column, whose scalars of that size begin as zeros in scratch. Takes no mark. */
+static inline Batch batch_in_scratch(Device *device, size_t size) {
+    const Batch batch = {device, 0, (char *)arena_device_filled(&device->scratch, 1, size, 0), size};
     return batch;
 }
 

@@ -141,6 +141,17 @@ void cpu_total(const Batch *batch, int parts, int column, double *sum);
         }                                                                                                    \
     } while (0)
 
+#define SUMMED(device, name, rows, ...)                                                                      \
+    __extension__({                                                                                          \
+        Holding *mark_ = scratch_mark(device);                                                               \
+        name##_Scalars summed_;                                                                              \
+        const Batch single_ = batch_in_scratch(device, sizeof summed_);                                      \
+        SUM(&single_, name, rows, __VA_ARGS__);                                                              \
+        device_fetch(device, &summed_, single_.scalars, sizeof summed_);                                     \
+        scratch_release(device, mark_);                                                                      \
+        summed_;                                                                                             \
+    })
+
 #define STEP_KERNEL(name, Scalars, ...)                                                                      \
     typedef Scalars name##_Scalars;                                                                          \
     extern void (*const name##_on_gpu)(const Batch *, __VA_ARGS__);                                          \

@@ -36,15 +36,11 @@ SUM_KERNEL(sum_dropped_fill, Dropped, 2, (s->natural = sum[0], s->coloured = sum
 /* About how many times the natural order's iterations colours take. It is large where the numbering follows
  * a strong anisotropy or a flow, so that the natural factors are nearly exact. */
 static double loss_by_colouring(Device *device, Workload work, Grounds grounds) {
-    Holding *mark = scratch_mark(device);
-    Dropped *running = DEVICE_ZEROS(&device->scratch, Dropped, 1), dropped;
-    const Batch batch = {device, 0, (char *)running, sizeof dropped};
-    const RowTeams teams = row_teams(&batch, work.graph, 0);
+    const Batch single = batch_plain(device, 0);
+    const RowTeams teams = row_teams(&single, work.graph, 0);
     const Offset samples = MIN(SAMPLED_ROWS, work.graph.rows);
-    SUM(&batch, sum_dropped_fill, samples << teams.log2_lanes, *grounds.a, work.graph, work.block,
-        grounds.relaxes, teams, samples);
-    device_fetch(device, &dropped, running, sizeof dropped);
-    scratch_release(device, mark);
+    const Dropped dropped = SUMMED(device, sum_dropped_fill, samples << teams.log2_lanes, *grounds.a,
+                                   work.graph, work.block, grounds.relaxes, teams, samples);
     return fmin(sqrt(dropped.coloured / fmax(dropped.natural, DBL_MIN)), GREATEST_LOSS);
 }
 

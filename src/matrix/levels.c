@@ -94,23 +94,23 @@ MAP_KERNEL(take_colour, Index colours, Index *level) { level[i] %= colours; }
 static Device *quicker_searcher(Device *device, Pattern graph, const Index *place) {
     const double on_host = HOST_START + HOST_ENTRY * (double)graph.entries;
     if (!device->gpu || GPU_LEVEL * graph.rows < HOST_START) return device;
-    Gaps *running = DEVICE_ZEROS(&device->scratch, Gaps, 1), g;
-    const Batch batch = {device, 0, (char *)running, sizeof g};
-    SUM(&batch, sum_gaps, graph.rows, graph, place);
-    device_fetch(device, &g, running, sizeof g);
+    const Gaps g = SUMMED(device, sum_gaps, graph.rows, graph, place);
     const double depth = graph.rows / (g.squares / fmax(g.gaps, 1) + g.roots);
     return GPU_LEVEL * depth + GPU_NEIGHBOUR * g.dense_entries < on_host ? device : device->host;
 }
 
-static Levels search(Arena *arena, Pattern given, bool colours, const Index *order, const Index *place) {
+static Levels search(Arena *arena, Pattern given, bool colours, const Index *given_order,
+                     const Index *given_place) {
     Device *device = arena->device;
-    Index *of_node = DEVICE_FILLED(arena, Index, given.rows, PENDING_BYTE);
+    Index *of_node = DEVICE_NEW(arena, Index, given.rows);
     Holding *mark = scratch_mark(device);
-    Device *worker = quicker_searcher(device, given, place);
+    Device *worker = quicker_searcher(device, given, given_place);
     const Pattern graph = pattern_view(worker, given);
-    order = WORKER_VIEW(worker, Index, order, graph.rows),
-    place = WORKER_VIEW(worker, Index, place, graph.rows);
-    Index *level = WORKER_VIEW(worker, Index, of_node, graph.rows);
+    const Index *order = WORKER_VIEW(worker, Index, given_order, graph.rows),
+                *place =
+                    given_place == given_order ? order : WORKER_VIEW(worker, Index, given_place, graph.rows);
+    Index *level = worker_space(worker, of_node, graph.rows * sizeof *level);
+    device_fill(worker, level, PENDING_BYTE, graph.rows * sizeof *level);
     Offset count = 0, *running = worker->gpu ? DEVICE_ZEROS(&device->scratch, Offset, 1) : &count;
     if (colours)
         WAVE(worker, find_colour, graph.rows, 0, graph, level, running);

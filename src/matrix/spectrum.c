@@ -90,8 +90,8 @@ static double largest_ritz_value(const Lanczos *l, int steps, double sign) {
 
 Interval extreme_eigenvalues(Device *device, const Operator *a, int steps) {
     Holding *mark = scratch_mark(device);
-    Lanczos *l = DEVICE_ZEROS(&device->scratch, Lanczos, 1), result;
-    const Batch batch = {device, 0, (char *)l, sizeof *l};
+    const Batch batch = batch_in_scratch(device, sizeof(Lanczos));
+    Lanczos *l = batch_scalars(batch, 0), result;
     double *q[2] = {vector_new(&device->scratch, a->rows, 0), vector_new(&device->scratch, a->rows, 0)};
     double *aq = vector_new(&device->scratch, a->rows, 0);
     steps = MIN(MIN(steps, MAX_LANCZOS_STEPS), a->rows);
@@ -107,8 +107,8 @@ Interval extreme_eigenvalues(Device *device, const Operator *a, int steps) {
 
 double spectral_radius(Device *device, const Operator *m, const Operator *a, int steps) {
     Holding *mark = scratch_mark(device);
-    Lanczos *l = DEVICE_ZEROS(&device->scratch, Lanczos, 1), result;
-    const Batch batch = {device, 0, (char *)l, sizeof *l};
+    const Batch batch = batch_in_scratch(device, sizeof(Lanczos));
+    Lanczos *l = batch_scalars(batch, 0), result;
     double *q = vector_new(&device->scratch, a->rows, 0), *aq = vector_new(&device->scratch, a->rows, 0);
     steps = MIN(steps, MAX_LANCZOS_STEPS);
     SUM(&batch, draw_start, a->rows, q, l);

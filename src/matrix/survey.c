@@ -104,8 +104,8 @@ void survey_matrix(Arena *arena, const Matrix *a, Survey *survey) {
 
     Holding *mark = scratch_mark(device);
     double *weight = DEVICE_NEW(&device->scratch, double, rows);
-    Tally *tally = DEVICE_ZEROS(&device->scratch, Tally, 1), t;
-    const Batch batch = {device, 0, (char *)tally, sizeof t};
+    const Batch batch = batch_in_scratch(device, sizeof(Tally));
+    Tally *tally = batch_scalars(batch, 0), t;
     MAP(device, find_longest_row, rows, a->pattern, tally);
     t.longest_row = 0;
     if (a->pattern.entries > FEWEST_ENTRIES_TO_WAIT_FOR) device_fetch(device, &t, tally, sizeof t);

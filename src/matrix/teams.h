@@ -5,15 +5,16 @@
 
 typedef struct {
     int log2_lanes, log2_width;
+    unsigned members; /* a bit for each lane of a warp's first team */
 } RowTeams;
 
 /* More lanes, while the average row has work for them or the longest would outlast all the others. */
 static inline RowTeams row_teams(const Batch *batch, Pattern p, Offset longest_row) {
-    RowTeams t = {0, batch->log2_width};
+    RowTeams t = {0, batch->log2_width, 1};
     while (batch->device->gpu && t.log2_lanes + t.log2_width < 5 &&
            (p.entries > (Offset)p.rows * 8 << t.log2_lanes || longest_row > (p.rows / 4096 + 256LL)
                                                                                 << 2 * t.log2_lanes))
-        t.log2_lanes++;
+        t.members |= t.members << (1 << (t.log2_lanes + t.log2_width)), t.log2_lanes++;
     return t;
 }
 
@@ -39,8 +40,7 @@ KERNEL Share share_of(Pattern p, RowTeams t, Offset kernel_row) {
 /* The whole team calls these. This gives the value of the lane whose number differs in `bit`. */
 KERNEL double team_exchange(RowTeams t UNUSED, int bit UNUSED, double value) {
 #ifdef __CUDA_ARCH__
-    unsigned team = 1U << (threadIdx.x % 32 & ~(((1 << t.log2_lanes) - 1) << t.log2_width));
-    for (int k = 0; k < t.log2_lanes; k++) team |= team << (1 << (k + t.log2_width));
+    const unsigned team = t.members << (threadIdx.x % 32 & ~(((1 << t.log2_lanes) - 1) << t.log2_width));
     value = __shfl_xor_sync(team, value, 1 << (bit + t.log2_width));
 #endif
     return value;

@@ -16,24 +16,20 @@ SUM_KERNEL(sum_rows, Means, 3, take_means(s, sum, (double)samples), Matrix a, Of
     const Pattern p = a.pattern;
     const Index taken = sampled_row(p, i, samples);
     if (taken < 0) return;
-    const Offset begin = p.start[taken], end = p.start[taken + 1];
-    const RowTeams alone = {0, 0};
-    const RowSum own = row_sum(a, share_of(p, alone, taken));
+    const RowTeams alone = {0, 0, 1};
+    const Share whole = share_of(p, alone, taken);
+    const RowSum own = row_sum(a, whole);
     sum[0] += fabs(own.total) <= NEARLY_BALANCED * own.size,
         sum[1] += sign * own.total > NEARLY_BALANCED * own.size;
-    if (begin < end) sum[2] += (double)MAX(taken - p.column[begin], p.column[end - 1] - taken);
+    if (whole.first < whole.end)
+        sum[2] += (double)MAX(taken - p.column[whole.first], p.column[whole.end - 1] - taken);
 }
 
 #if HOST_CODE
 
 Balance balance_of(Device *device, const Matrix *a, double sign) {
-    Holding *mark = scratch_mark(device);
-    Means *running = DEVICE_ZEROS(&device->scratch, Means, 1), means;
-    const Batch batch = {device, 0, (char *)running, sizeof means};
     const Index samples = MIN(SAMPLED_ROWS, a->pattern.rows);
-    SUM(&batch, sum_rows, samples, *a, samples, sign);
-    device_fetch(device, &means, running, sizeof means);
-    scratch_release(device, mark);
+    const Means means = SUMMED(device, sum_rows, samples, *a, samples, sign);
     return (Balance){means.balanced > 0.5, means.anchored > 0.95, a->pattern.rows / fmax(means.reach, 1)};
 }
 

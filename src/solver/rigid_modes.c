@@ -41,8 +41,8 @@ double *rigid_body_modes(Arena *arena, int dimension, Index nodes, const double 
     double *modes = DEVICE_NEW(arena, double, rigid_body_mode_count(dimension) * rows);
     Holding *mark = scratch_mark(device);
     const double *points = device_view(device, coordinates, rows * sizeof *coordinates);
-    Body *body = DEVICE_ZEROS(&device->scratch, Body, 1);
-    const Batch batch = {device, 0, (char *)body, sizeof *body};
+    const Batch batch = batch_in_scratch(device, sizeof(Body));
+    Body *body = batch_scalars(batch, 0);
     SUM(&batch, average_point, nodes, dimension, nodes, points);
     MAP(device, measure_radius, rows, dimension, points, body);
     MAP(device, write_rigid_modes, rows, dimension, rows, points, body, modes);
