@@ -205,6 +205,34 @@ DEVICE_TEST(a_dense_row_solves_in_every_ordering) {
     }
 }
 
+/* A symmetric pattern in which a few rows are dense, and runs of others are long. */
+static HostMatrix matrix_with_hubs(int rows) {
+    HostMatrix a = matrix_begin(rows, 100LL * rows);
+    for (int i = 0; i < rows; i++)
+        for (int j = 0; j < rows; j++) {
+            const int rarity = i % 1301 == 40 || j % 1301 == 40 ? 2 : i % 211 < 4 || j % 211 < 4 ? 10 : 1000;
+            if (i == j || random_below(&(Random){(uint64_t)MIN(i, j) * rows + MAX(i, j)}, rarity) == 0)
+                matrix_append(&a, i, j, i == j ? rows : -1);
+        }
+    return a;
+}
+
+DEVICE_TEST(hubs_have_the_levels_of_their_longest_paths) {
+    const HostMatrix a = matrix_with_hubs(4000);
+    int *level = test_allocate(a.rows, sizeof *level), deepest = 0;
+    for (int64_t i = 0; i < a.rows; i++) {
+        level[i] = 1;
+        for (int64_t e = a.row_start[i]; a.column[e] < i; e++)
+            level[i] = MAX(level[i], level[a.column[e]] + 1);
+        deepest = MAX(deepest, level[i]);
+    }
+    krysp_solver *solver = solver_with(device, &a, "--pc ic0 --ordering natural");
+    SUCCEEDS(solver, krysp_setup(solver));
+    EXPECT(krysp_get_report(solver)->levels == deepest, "%d, not %d", krysp_get_report(solver)->levels,
+           deepest);
+    check_triangle(solver, &a, KRYSP_LOWER), check_triangle(solver, &a, KRYSP_UPPER);
+}
+
 DEVICE_TEST(orderings_shape_the_levels) {
     const HostMatrix grid = generated_matrix("diffusion3d:12"),
                      shuffled = generated_matrix("tetrahedra3d:12");

@@ -84,19 +84,18 @@ MAP_KERNEL(take_colour, Index colours, Index *level) { level[i] %= colours; }
 
 /* Microseconds on an H100, and on a core of its host with the copies. */
 #define GPU_LEVEL 0.45
-#define GPU_NEIGHBOUR 0.25 /* of a dense row */
+#define GPU_NEIGHBOUR 0.25         /* of a dense row, for a thread */
+#define GPU_SHARED_NEIGHBOUR 0.012 /* for a warp */
 #define HOST_START 600
 #define HOST_ENTRY 0.004
 
-/* A GPU waits for each level, and gives a node to one thread. A path through nearest neighbours meets a gap
- * in proportion to its length, so it takes n gaps / squares steps, unless a root ends it. That is the depth
- * of a chain or a grid. */
-static Device *quicker_searcher(Device *device, Pattern graph, const Index *place) {
-    const double on_host = HOST_START + HOST_ENTRY * (double)graph.entries;
-    if (!device->gpu || GPU_LEVEL * graph.rows < HOST_START) return device;
-    const Gaps g = SUMMED(device, sum_gaps, graph.rows, graph, place);
+/* A GPU waits for each level, and gives a node to one thread, or the level of a hub to a warp. A path through
+ * nearest neighbours meets a gap in proportion to its length, so it takes n gaps / squares steps, unless a
+ * root ends it. That is the depth of a chain or a grid. */
+static bool gpu_is_quicker(Pattern graph, Gaps g, bool colours) {
     const double depth = graph.rows / (g.squares / fmax(g.gaps, 1) + g.roots);
-    return GPU_LEVEL * depth + GPU_NEIGHBOUR * g.dense_entries < on_host ? device : device->host;
+    return GPU_LEVEL * depth + (colours ? GPU_NEIGHBOUR : GPU_SHARED_NEIGHBOUR) * g.dense_entries <
+           HOST_START + HOST_ENTRY * (double)graph.entries;
 }
 
 static Levels search(Arena *arena, Pattern given, bool colours, const Index *given_order,
@@ -104,7 +103,9 @@ static Levels search(Arena *arena, Pattern given, bool colours, const Index *giv
     Device *device = arena->device;
     Index *of_node = DEVICE_NEW(arena, Index, given.rows);
     Holding *mark = scratch_mark(device);
-    Device *worker = quicker_searcher(device, given, given_place);
+    const bool may_move = device->gpu && GPU_LEVEL * given.rows >= HOST_START;
+    const Gaps gaps = may_move ? SUMMED(device, sum_gaps, given.rows, given, given_place) : (Gaps){0};
+    Device *worker = may_move && !gpu_is_quicker(given, gaps, colours) ? device->host : device;
     const Pattern graph = pattern_view(worker, given);
     const Index *order = WORKER_VIEW(worker, Index, given_order, graph.rows),
                 *place =
@@ -114,7 +115,8 @@ static Levels search(Arena *arena, Pattern given, bool colours, const Index *giv
     Offset count = 0, *running = worker->gpu ? DEVICE_ZEROS(&device->scratch, Offset, 1) : &count;
     if (colours)
         WAVE(worker, find_colour, graph.rows, 0, graph, level, running);
-    else if (!RAN_ON_GPU(worker, levels_on_gpu(worker, graph, order, place, level, running)))
+    else if (!RAN_ON_GPU(worker,
+                         levels_on_gpu(worker, graph, gaps.dense_entries > 0, order, place, level, running)))
         WAVE(worker, find_level, graph.rows, 0, graph, order, place, level, running);
     worker_return(worker, of_node, level, graph.rows * sizeof *level);
     if (worker->gpu) device_fetch(device, &count, running, sizeof count);

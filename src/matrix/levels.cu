@@ -3,8 +3,9 @@
 #include "ordering.h"
 
 enum {
-    POLLED = 4, /* neighbours at a time */
-    PAUSE = 250 /* nanoseconds between polls */
+    POLLED = 4,             /* neighbours at a time */
+    PAUSE = 250,            /* nanoseconds between polls */
+    LONGEST_LONE_CLIMB = 64 /* neighbours, where most nodes have far fewer */
 };
 
 /* A node's neighbours that are placed before `limit`, a few at a time. */
@@ -42,9 +43,28 @@ struct Climb {
         for (int k = 0; k < POLLED; k++)
             if (below[k] != PENDING_INDEX) level = MAX(level, below[k] + 1), awaited[k] = -1;
     }
+
+    __device__ __forceinline__ bool is_behind() const { return left > 0 || waits(); }
+
+    __device__ __forceinline__ void advance(const Index *place, const Index *levels, bool briefly) {
+        const bool takes = left > 0 && !waits();
+        if (takes) take_more(place);
+        poll(levels, briefly || (takes && !waits()));
+    }
 };
 
-static __global__ void __launch_bounds__(BLOCK, RESIDENT(8))
+/* The level of a hub, from all lanes. No neighbour before `limit` may be waiting for this warp. */
+static __device__ __forceinline__ Index climb_together(const Index *neighbours, Index count, Index limit,
+                                                       const Index *place, const Index *levels) {
+    const Index each = (Index)divide_up(count, WARP),
+                skipped = (Index)MIN((Offset)each * (threadIdx.x % WARP), count);
+    Climb share{neighbours + skipped, MIN(each, count - skipped), limit};
+    while (__any_sync(ALL_LANES, share.is_behind())) share.advance(place, levels, false);
+    return warp_max(share.level);
+}
+
+template <bool HUBS>
+static __global__ void __launch_bounds__(BLOCK, RESIDENT(HUBS ? 4 : 8))
     levels_kernel(Pattern graph, const Index *order, const Index *place, Index *level, Offset *count,
                   unsigned long long *ticket) {
     const int lane = threadIdx.x % WARP;
@@ -59,13 +79,23 @@ static __global__ void __launch_bounds__(BLOCK, RESIDENT(8))
         const bool chained = lane > 0 && !done && entry_at(graph, node, previous) >= 0;
         const unsigned up_to_here = ALL_LANES >> (WARP - 1 - lane);
         const int head = WARP - 1 - __clz(__ballot_sync(ALL_LANES, !chained) & up_to_here);
-        Climb climb{graph.column + graph.start[node], done ? 0 : row_length(graph, node),
-                    (Index)first + head};
+        const Index length = done ? 0 : row_length(graph, node);
+        unsigned hubs =
+            HUBS ? __ballot_sync(ALL_LANES, length > LONGEST_LONE_CLIMB && is_long_row(graph, node)) : 0;
+        Climb climb{graph.column + graph.start[node], hubs >> lane & 1 ? 0 : length, (Index)first + head};
         for (bool fresh = true; !__all_sync(ALL_LANES, done); fresh = false) {
-            const bool takes = climb.left > 0 && !climb.waits();
-            if (takes) climb.take_more(place);
-            climb.poll(level, fresh || (takes && !climb.waits()));
-            const unsigned behind = __ballot_sync(ALL_LANES, climb.left > 0 || climb.waits());
+            if (hubs) {
+                const int owner = __ffs(hubs) - 1, chain = __shfl_sync(ALL_LANES, head, owner);
+                if (__all_sync(ALL_LANES, done || lane >= chain)) {
+                    const Index hub = __shfl_sync(ALL_LANES, node, owner),
+                                own = climb_together(graph.column + graph.start[hub], row_length(graph, hub),
+                                                     (Index)first + chain, place, level);
+                    if (lane == owner) climb.level = own;
+                    hubs &= hubs - 1, fresh = true;
+                }
+            }
+            climb.advance(place, level, fresh);
+            const unsigned behind = hubs | __ballot_sync(ALL_LANES, climb.is_behind());
             const bool due = !((behind & up_to_here) >> head) && !done;
             if (!__any_sync(ALL_LANES, due)) continue;
             Index most = climb.level - lane;
@@ -82,10 +112,11 @@ static __global__ void __launch_bounds__(BLOCK, RESIDENT(8))
     if (lane == 0) atomic_max(count, deepest + 1);
 }
 
-void levels_on_gpu(Device *device, Pattern graph, const Index *order, const Index *place, Index *level,
-                   Offset *count) {
+void levels_on_gpu(Device *device, Pattern graph, bool has_hubs, const Index *order, const Index *place,
+                   Index *level, Offset *count) {
+    const auto kernel = has_hubs ? levels_kernel<true> : levels_kernel<false>;
     device_fill(device, device->gpu->ticket, 0, sizeof *device->gpu->ticket);
-    launch(device, levels_kernel,
-           {gpu_resident_blocks(device, (const void *)levels_kernel, BLOCK, divide_up(graph.rows, BLOCK))},
-           graph, order, place, level, count, device->gpu->ticket);
+    launch(device, kernel,
+           {gpu_resident_blocks(device, (const void *)kernel, BLOCK, divide_up(graph.rows, BLOCK))}, graph,
+           order, place, level, count, device->gpu->ticket);
 }

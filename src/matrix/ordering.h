@@ -23,8 +23,8 @@ typedef struct {
  * inverse. Eliminating by these levels gives the same factors as eliminating in that order. */
 Levels levels_of_order(Arena *arena, Pattern graph, const Index *order, const Index *place);
 
-void levels_on_gpu(Device *device, Pattern graph, const Index *order, const Index *place, Index *level,
-                   Offset *count);
+void levels_on_gpu(Device *device, Pattern graph, bool has_hubs, const Index *order, const Index *place,
+                   Index *level, Offset *count);
 
 /* Cyclic multicolouring (Doi and Washio, 1999): the levels of the order that takes the given levels
  * modulo `colours`, and dense rows last. All but about one edge in `colours` keep their direction, so the
