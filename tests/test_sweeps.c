@@ -1,6 +1,7 @@
 /* Triangular solves and incomplete factors, against the textbook's loops. */
 #include "awkward.h"
 #include <omp.h>
+#include <sys/param.h>
 
 static const char *const schedules[] = {"auto", "levels", "flat", "tiled", "bundled"};
 enum { SCHEDULES = sizeof schedules / sizeof *schedules };

@@ -76,15 +76,16 @@ static void sort(Device *device, uint64_t *keys, Index *values, Offset count, in
     if (from && values) host_copy(values, value[1], count * sizeof *values);
 }
 
+const Backend cpu_backend = {allocate, release, holds, copy, copy, fill, wait, scan, sort};
+
 void device_open_cpu(Device *device) {
-    static const Backend backend = {allocate, release, holds, copy, copy, fill, wait, scan, sort};
     device->processors = omp_get_max_threads();
     snprintf(device->hardware, sizeof device->hardware, "%d thread%s", device->processors,
              device->processors > 1 ? "s" : "");
     device->signals = HOST_NEW(&device->lasting, int, MAX_WIDTH);
     device->zeros = HOST_NEW(&device->lasting, double, 8);
     device->part_sums = HOST_NEW(&device->lasting, double, (Offset)MAX_PARTS *MAX_WIDTH *MAX_SUMS);
-    device->host = device, device->backend = &backend;
+    device->host = device, device->backend = &cpu_backend;
 }
 
 void cpu_total(const Batch *batch, int parts, int column, double *sum) {

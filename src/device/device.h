@@ -51,6 +51,8 @@ typedef struct {
     void (*sort)(Device *, uint64_t *keys, Index *values, Offset count, int bits);
 } Backend;
 
+extern const Backend cpu_backend;
+
 /* The state of CUDA in the calling thread, to put back on leaving. */
 typedef struct {
     bool saved;

@@ -97,7 +97,7 @@ const char *device_open_gpu(Device *device, int ordinal, void *const *stream) {
     gpu_check(device, cudaHostAlloc(&gpu->mapped, sizeof *gpu->mapped, cudaHostAllocMapped));
 
     device->host = HOST_NEW(&device->lasting, Device, 1);
-    device->host->owner = device, device->host->processors = 1;
+    device->host->owner = device, device->host->backend = &cpu_backend, device->host->processors = 1;
     device->gpu = gpu, device->backend = &backend;
     device->signals = gpu->mapped->signals;
     gpu->block_sums =
