@@ -12,8 +12,8 @@ typedef struct {
 static inline RowTeams row_teams(const Batch *batch, Pattern p, Offset longest_row) {
     RowTeams t = {0, batch->log2_width, 1};
     while (batch->device->gpu && t.log2_lanes + t.log2_width < 5 &&
-           (p.entries > (Offset)p.rows * 8 << t.log2_lanes || longest_row > (p.rows / 4096 + 256LL)
-                                                                                << 2 * t.log2_lanes))
+           (p.entries > (Offset)p.rows * 8 << t.log2_lanes ||
+            longest_row >> t.log2_lanes > 256 + (p.rows / 4096 << t.log2_lanes)))
         t.members |= t.members << (1 << (t.log2_lanes + t.log2_width)), t.log2_lanes++;
     return t;
 }
@@ -22,12 +22,18 @@ static inline RowTeams row_teams(const Batch *batch, Pattern p, Offset longest_r
 typedef struct {
     Index row;
     int lane, step;
+    Index count;
     Offset first, end;
 } Share;
 
 KERNEL Share share_of_row(Pattern p, RowTeams t, Index row, Offset kernel_row) {
     const int step = 1 << t.log2_lanes, lane = (int)kernel_row & (step - 1);
-    const Share share = {row, lane, step, p.start[row] + lane, p.start[row + 1]};
+    const Share share = {row,
+                         lane,
+                         step,
+                         (Index)((p.start[row + 1] - p.start[row] - lane + step - 1) >> t.log2_lanes),
+                         p.start[row] + lane,
+                         p.start[row + 1]};
     return share;
 }
 
@@ -35,7 +41,15 @@ KERNEL Share share_of(Pattern p, RowTeams t, Offset kernel_row) {
     return share_of_row(p, t, (Index)(kernel_row >> t.log2_lanes), kernel_row);
 }
 
-#define FOR_SHARE(e, share) for (Offset e = (share).first; (e) < (share).end; (e) += (share).step)
+/* Unrolled on a GPU, so that a long row has several loads in flight. */
+#ifdef __CUDA_ARCH__
+#define SHARE_UNROLLED _Pragma("unroll 8")
+#else
+#define SHARE_UNROLLED
+#endif
+#define FOR_SHARE(e, share)                                                                                  \
+    SHARE_UNROLLED for (Offset e = (share).first, left_ = (share).count; left_ > 0;                          \
+                        left_--, (e) += (share).step)
 
 /* The whole team calls these. This gives the value of the lane whose number differs in `bit`. */
 KERNEL double team_exchange(RowTeams t UNUSED, int bit UNUSED, double value) {
