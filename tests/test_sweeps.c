@@ -206,20 +206,31 @@ DEVICE_TEST(a_dense_row_solves_in_every_ordering) {
     }
 }
 
-/* A symmetric pattern in which a few rows are dense, and runs of others are long. */
-static HostMatrix matrix_with_hubs(int rows) {
+/* One in how many entries of this row is stored: a few rows are dense, and runs of others are long. */
+static int rarity_in(int row) { return row % 1301 == 40 ? 2 : row % 211 < 4 ? 10 : 1000; }
+
+/* Unless it is symmetric, its columns are short. */
+static HostMatrix matrix_with_hubs(int rows, bool symmetric) {
     HostMatrix a = matrix_begin(rows, 100LL * rows);
     for (int i = 0; i < rows; i++)
         for (int j = 0; j < rows; j++) {
-            const int rarity = i % 1301 == 40 || j % 1301 == 40 ? 2 : i % 211 < 4 || j % 211 < 4 ? 10 : 1000;
-            if (i == j || random_below(&(Random){(uint64_t)MIN(i, j) * rows + MAX(i, j)}, rarity) == 0)
+            Random of_pair = {(uint64_t)MIN(i, j) * rows + MAX(i, j)};
+            if (i == j || random_below(&of_pair, MIN(rarity_in(i), rarity_in(symmetric ? j : i))) == 0)
                 matrix_append(&a, i, j, i == j ? rows : -1);
         }
     return a;
 }
 
+DEVICE_TEST(hubs_have_the_textbooks_factors) {
+    for (int symmetric = 0; symmetric < 2; symmetric++) {
+        const HostMatrix a = matrix_with_hubs(4000, symmetric), f = textbook_ilu0(&a);
+        check_factors(solver_with(device, &a, "--pc ilu0 --ordering natural --precision double"),
+                      triangle_of(&f, KRYSP_UNIT_DIAGONAL), triangle_of(&f, KRYSP_UPPER), 1, 1e-12);
+    }
+}
+
 DEVICE_TEST(hubs_have_the_levels_of_their_longest_paths) {
-    const HostMatrix a = matrix_with_hubs(4000);
+    const HostMatrix a = matrix_with_hubs(4000, true);
     int *level = test_allocate(a.rows, sizeof *level), deepest = 0;
     for (int64_t i = 0; i < a.rows; i++) {
         level[i] = 1;

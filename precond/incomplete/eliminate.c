@@ -7,6 +7,8 @@ MAP_KERNEL(find_longest_of_level, Schedule s, Pattern p, Offset *longest) {
             atomic_max(longest + s.group_key[i] % s.levels, row_length(p, row));
 }
 
+TEST_KERNEL(is_too_long_to_search, Pattern p) { return row_length(p, i) > LONGEST_SEARCHED_ROW; }
+
 #if HOST_CODE
 
 /* Microseconds on an H100, and on a core of its host with the copies. */
@@ -16,24 +18,30 @@ MAP_KERNEL(find_longest_of_level, Schedule s, Pattern p, Offset *longest) {
 #define HOST_VALUE 0.012
 #define HOST_UPDATE 0.0005
 
-static double sum_of_longest_rows(Device *device, const Schedule *s, Pattern p) {
+/* How many entries of long rows one thread after another must pass. A thread that takes an entry passes along
+ * the shorter of its row and its column. */
+static double serial_terms(Device *device, const Schedule *s, const Laid *laid, Pattern columns,
+                           Updates updates) {
+    if (laid->longest_row <= LONGEST_SEARCHED_ROW) return 0;
+    if (updates == UPDATE_NONE) return laid->longest_row;
+    if (updates == UPDATE_ALL && columns.start && !ANY(device, is_too_long_to_search, columns.rows, columns))
+        return 0;
     Holding *mark = scratch_mark(device);
     Offset *longest = DEVICE_ZEROS(&device->scratch, Offset, s->levels + 1LL);
-    MAP(device, find_longest_of_level, s->groups.count, *s, p, longest);
+    MAP(device, find_longest_of_level, s->groups.count, *s, laid->matrix.pattern, longest);
     const Offset sum = device_scan_total(device, longest, s->levels);
     scratch_release(device, mark);
     return (double)sum;
 }
 
 /* A GPU waits for each level, and for one thread to pass along a dense row. */
-static Device *quicker_worker(Device *device, const Schedule *s, const Laid *laid, Updates updates) {
+static Device *quicker_worker(Device *device, const Schedule *s, const Laid *laid, Pattern columns,
+                              Updates updates) {
     if (!device->gpu) return device;
     const Matrix *a = &laid->matrix;
     const double values = (double)matrix_values(a),
                  a_value = updates == UPDATE_ALL ? values / a->pattern.rows / a->block / 4 : 0;
-    const double terms = laid->longest_row <= LONGEST_SEARCHED_ROW ? 0
-                         : updates == UPDATE_NONE                  ? laid->longest_row
-                                                  : sum_of_longest_rows(device, s, a->pattern);
+    const double terms = serial_terms(device, s, laid, columns, updates);
     const double on_gpu = (updates == UPDATE_NONE ? 0 : GPU_LEVEL * s->levels) + GPU_TERM * terms;
     return on_gpu < HOST_START + values * (HOST_VALUE + HOST_UPDATE * a_value) ? device : device->host;
 }
@@ -49,7 +57,7 @@ static int piece_for(const Laid *laid) {
 
 Plan elimination_plan(Arena *arena, const Schedule *schedule, const Laid *laid, Pattern columns,
                       Elimination how) {
-    Plan plan = {quicker_worker(arena->device, schedule, laid, how.updates), *schedule,
+    Plan plan = {quicker_worker(arena->device, schedule, laid, columns, how.updates), *schedule,
                  .piece = piece_for(laid)};
     if (plan.worker != arena->device)
         plan.schedule = (Schedule){.levels = schedule->levels}; /* rows in turn */
