@@ -18,7 +18,7 @@ static inline RowTeams row_teams(const Batch *batch, Pattern p, Offset longest_r
     return t;
 }
 
-/* A lane's share of a row: every `step`-th entry. */
+/* A lane's share of a row: `count` entries, `step` apart. */
 typedef struct {
     Index row;
     int lane, step;
@@ -28,12 +28,8 @@ typedef struct {
 
 KERNEL Share share_of_row(Pattern p, RowTeams t, Index row, Offset kernel_row) {
     const int step = 1 << t.log2_lanes, lane = (int)kernel_row & (step - 1);
-    const Share share = {row,
-                         lane,
-                         step,
-                         (Index)((p.start[row + 1] - p.start[row] - lane + step - 1) >> t.log2_lanes),
-                         p.start[row] + lane,
-                         p.start[row + 1]};
+    const Offset first = p.start[row] + lane, end = p.start[row + 1];
+    const Share share = {row, lane, step, (Index)((end - first + step - 1) >> t.log2_lanes), first, end};
     return share;
 }
 
