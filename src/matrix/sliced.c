@@ -187,6 +187,14 @@ MAP_KERNEL(count_spared, Sliced m, Offset *spared) {
 
 MAP_KERNEL(write_spared, Sliced m, const Offset *spared) { m.spared[i] = (uint32_t)spared[i]; }
 
+MAP_KERNEL(claim_windows, Sliced m) {
+    const Slice s = m.slice[i];
+    if (!slice_is_long(s, m.packing)) return;
+    for (Offset window = divide_up(s.first, WINDOW_STEPS); window < (s.first + s.steps) / WINDOW_STEPS;
+         window++)
+        m.window_slice[window] = (Index)i;
+}
+
 KERNEL void scaled_block(int b, Matrix a, Multipliers scales, Offset row, Offset entry, double *value) {
     double unscaled[MAX_BLOCK_AREA];
     block_copy(b, a.value + entry * b * b, value);
@@ -267,9 +275,12 @@ void sliced_create(Arena *arena, Sliced *m, Pattern p, int block, Part part, Gro
     m->column = DEVICE_NEW(arena, Index, m->entries - (spared << m->packing.log2_grain) / 2);
     MAP(device, write_columns, writing_threads(*m), p, *m, pilots, true);
     scratch_release(device, mark);
-    if (block == 1 && packing.log2_grain == LOG2_SLOTS &&
-        slice_is_long((Slice){.steps = m->most_steps}, packing))
-        m->window_sums = DEVICE_NEW(arena, double, 2 * window_sums_count(m));
+    if (block > 1 || packing.log2_grain != LOG2_SLOTS ||
+        !slice_is_long((Slice){.steps = m->most_steps}, packing))
+        return;
+    m->window_sums = DEVICE_NEW(arena, double, 2 * window_sums_count(m));
+    m->window_slice = DEVICE_FILLED(arena, Index, window_count(m), 0xff);
+    MAP(device, claim_windows, m->slices, *m);
 }
 
 /* A small matrix spreads its rows over more lanes, until the GPU is full. It stays in cache, so its

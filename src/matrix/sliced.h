@@ -11,7 +11,7 @@
 
 C_BEGIN
 
-enum { LOG2_SLOTS = 5, SLOTS = 1 << LOG2_SLOTS, WINDOW_STEPS = 16 };
+enum { LOG2_SLOTS = 5, SLOTS = 1 << LOG2_SLOTS, WINDOW_STEPS = 8 };
 
 /* A product on the CPU is cut into parts, which threads share if there are enough of them. */
 enum { SLICES_A_PART = 32, PARALLEL_PARTS = 4, SLOTS_A_PART = SLICES_A_PART * SLOTS };
@@ -52,6 +52,7 @@ typedef struct {
     uint32_t
         *spared; /* for each slice, the grains of Distances that those before it do not take; NULL for none */
     double *window_sums;          /* if a row is too long for one warp: see sliced_product.cu */
+    Index *window_slice;          /* then the long slice that holds all of each window, or -1 */
     void *value, *value_store[2]; /* in use; allocated so far, as doubles and as floats */
 } Sliced;
 
@@ -75,11 +76,13 @@ KERNEL void *slice_columns(const Sliced *m, Slice s, uint32_t spared, int log2_g
 
 KERNEL uint32_t spared_before(const Sliced *m, Offset slice) { return m->spared ? m->spared[slice] : 0; }
 
+KERNEL Offset window_count(const Sliced *m) { return m->entries / SLOTS / WINDOW_STEPS; }
+
 /* Of one branch of a fork: both may use the matrix at once. */
-KERNEL Offset window_sums_count(const Sliced *m) { return m->entries / SLOTS / WINDOW_STEPS * MAX_WIDTH; }
+KERNEL Offset window_sums_count(const Sliced *m) { return window_count(m) * MAX_WIDTH; }
 
 KERNEL bool slice_is_long(Slice s, Packing packing) {
-    return s.steps > 2 * WINDOW_STEPS && s.steps / 2 > packing.max_steps;
+    return s.steps > 4 * WINDOW_STEPS && s.steps / 2 > packing.max_steps;
 }
 
 /* Runs of at most 32 rows that slices do not cross. With start NULL, every 32 rows make one. */

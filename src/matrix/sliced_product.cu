@@ -63,18 +63,10 @@ static __global__ void __launch_bounds__(BLOCK)
     window_kernel(int log2_width, Sliced m, Offset first, Offset end, const double *x) {
     const M thread{m, log2_width};
     const Offset window = ((Offset)blockIdx.x * BLOCK + threadIdx.x) / WARP, step = window * WINDOW_STEPS;
-    Offset low = 0; /* the last slice to begin by this step: each lane tries one place */
-    for (Offset span = m.slices; span > 1;) {
-        span = divide_up(span, WARP);
-        const Offset tried = low + thread.lane * span;
-        low +=
-            span * (__popc(__ballot_sync(ALL_LANES, tried < m.slices && m.slice[tried].first <= step)) - 1);
-    }
-    const PlacedSlice s{m.slice[low], spared_before(&m, low)};
+    const Index owner = window < window_count(&m) ? m.window_slice[window] : -1;
+    const PlacedSlice s{m.slice[MAX(owner, 0)], spared_before(&m, MAX(owner, 0))};
     await_earlier_kernels();
-    if (low < first || low >= end || !slice_is_long(s, m.packing) ||
-        step + WINDOW_STEPS > (Offset)s.first + s.steps)
-        return;
+    if (owner < first || owner >= end) return;
     double sum[M::C][1] = {};
     thread.add_row(s, step - s.first, step - s.first + WINDOW_STEPS, thread.lane >> thread.log2_team, SLOTS,
                    x, sum);
@@ -184,8 +176,7 @@ void sliced_product_on_gpu(const Sliced *matrix, const Batch *batch, const Produ
         if constexpr (B == 1) {
             if (m->window_sums) {
                 launch(device, many ? window_kernel<Many> : window_kernel<One>,
-                       {divide_up(m->entries / WINDOW_STEPS, BLOCK)}, batch->log2_width, *m, first, end,
-                       p->x);
+                       {divide_up(window_count(m), BLOCK / WARP)}, batch->log2_width, *m, first, end, p->x);
                 return run(many ? product_kernel<Many, 3, true> : product_kernel<One, 3, true>);
             }
             if (!many && m->entries <= 4 * m->slices * SLOTS)
