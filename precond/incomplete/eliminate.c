@@ -99,7 +99,8 @@ Outcome eliminate(Device *device, const Plan *plan, const Matrix *given, Elimina
                       WORKER_VIEW(worker, double, given->value, matrix_values(given))};
     double *f = worker_space(worker, result, result_bytes(&a, how));
     Outcome outcome;
-    for (*shift = 0;; *shift = fmax(3 * *shift, first_shift)) {
+    for (int attempt = 0;; attempt++) {
+        *shift = attempt ? first_shift * pow(3, attempt - 1) : 0;
         how.diagonal_scale = scale * (1 + *shift);
         outcome = eliminate_once(device, plan, &a, how, f);
         if (!outcome.repaired || !how.definite || *shift > last_shift) break;
